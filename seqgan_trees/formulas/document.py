@@ -1,0 +1,99 @@
+"""Many formulas in one LaTeX document, and its pages back as pictures."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from seqgan_trees.errors import RenderError
+from seqgan_trees.formulas.canvas import Canvas
+from seqgan_trees.formulas.programs import GHOSTSCRIPT, run_latex
+from seqgan_trees.jit import Array
+
+# A page costs Ghostscript more than a formula does, so formulas share pages, one in each row.
+PAGE_HEIGHT = 2048
+GUTTER = 2  # pixels between rows, where the soft edge of a row's clipping falls
+
+
+def draw(formulas: list[str], canvas: Canvas, timeout: float) -> tuple[Array, dict[int, str]]:
+    """Return ink as (count, height, width) uint8, and why each rejected formula, left blank, was rejected."""
+    rejected = {index: fault for index, text in enumerate(formulas) if (fault := _would_run_away(text))}
+    images = np.zeros((len(formulas), canvas.height, canvas.width), np.uint8)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        while kept := {index: text for index, text in enumerate(formulas) if index not in rejected}:
+            rows = max(1, min(len(kept), PAGE_HEIGHT // (canvas.height + GUTTER)))
+            printed, in_time = run_latex(_pages(kept, canvas, rows), folder, timeout)
+            faults = _faults(printed, "it left TeX unable to go on" if in_time else f"over {timeout} s in TeX")
+            if not faults:
+                images[list(kept)] = _rasterise(folder, canvas, rows, len(kept), timeout)
+                break
+            rejected |= faults
+    return images, rejected
+
+
+def _would_run_away(formula: str) -> str | None:
+    """Find what would swallow the formulas that follow."""
+    depth = 0
+    for character in re.sub(r"\\.", "", formula):
+        depth += (character == "{") - (character == "}")
+        if character in "%$#":
+            return f"it has a stray {character}"
+        if depth < 0:
+            break
+    return "its braces do not balance" if depth else None
+
+
+def _pages(formulas: dict[int, str], canvas: Canvas, rows: int) -> str:
+    # TeX sets every formula at the page's foot and PDF moves it up, so it rounds as on a page of its own.
+    height, width = canvas.scaled_points(canvas.height), canvas.scaled_points(canvas.width)
+    pitch = canvas.big_points(canvas.height + GUTTER)
+    clip = f"0 {-canvas.big_points(GUTTER) / 2:f} {canvas.big_points(canvas.width):f} {pitch:f} re W n"
+    style = r"\displaystyle " if canvas.display else ""
+    lines = [rf"\pdfpagewidth={width}sp\pdfpageheight={height}sp"]
+    for place, (index, formula) in enumerate(formulas.items()):
+        row = place % rows
+        lines += [
+            rf"\message{{^^J@begin {index}^^J}}\setbox0\hbox{{${style}{formula} $}}",
+            r"\message{^^J@end \the\currentgrouplevel^^J}",
+            rf"\setbox2\hbox{{\unhbox2\pdfliteral page{{q 1 0 0 1 0 {row * pitch:f} cm {clip}}}%",
+            rf"\rlap{{\vbox to{height}sp{{\vss\hbox to{width}sp{{\hss\box0\hss}}\vss}}}}\pdfliteral page{{Q}}}}",
+        ]
+        if row == rows - 1 or place == len(formulas) - 1:
+            lines.append(r"\shipout\box2\noindent\par")  # a paragraph resets TeX's count of errors
+    return "\n".join(lines)
+
+
+def _faults(printed: str, unfinished: str) -> dict[int, str]:
+    """Read TeX's complaints, up to the first formula after which they cannot be trusted."""
+    preamble, *reports = re.split(r"^@begin (?=\d+\s)", printed, flags=re.MULTILINE)
+    if not reports:
+        raise RenderError(f"pdflatex did not reach the first formula. It printed:\n{preamble[-1000:]}")
+    faults = {}
+    for report in reports:
+        index, error = int(report.split(maxsplit=1)[0]), re.search(r"^! ?(.*\S)", report, re.MULTILINE)
+        recovered = "@end 0" in report.splitlines()
+        if error or not recovered:
+            faults[index] = error[1] if error else unfinished
+        if not recovered:
+            break
+    return faults
+
+
+def _rasterise(folder: Path, canvas: Canvas, rows: int, count: int, timeout: float) -> Array:
+    pitch = canvas.height + GUTTER
+    options = f"-q -dSAFER -dBATCH -dNOPAUSE -sDEVICE=pngalpha -r{canvas.dpi} -g{canvas.width}x{rows * pitch}"
+    try:
+        done = GHOSTSCRIPT.run(*options.split(), "-o", "%06d.png", "job.pdf", folder=folder, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise RenderError(f"Ghostscript took over {timeout} s for {count} formulas; raise timeout") from None
+    paths = sorted(folder.glob("*.png"))
+    if done.returncode or len(paths) != -(-count // rows):
+        printed = (done.stdout + done.stderr).decode(errors="replace")
+        raise RenderError(f"Ghostscript made {len(paths)} pages of {count} formulas. {printed[-1000:]}")
+    pages = np.stack([np.asarray(Image.open(path).getchannel("A")) for path in paths])
+    from_the_foot = pages.reshape(len(paths), rows, pitch, canvas.width)[:, ::-1, GUTTER:]
+    return from_the_foot.reshape(-1, canvas.height, canvas.width)[:count]

@@ -1,0 +1,75 @@
+"""Everything that the typesetter knows from TeX and Ghostscript, and the file that holds it."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from seqgan_trees.errors import RenderError
+from seqgan_trees.jit import Array
+
+BUNDLED = Path(__file__).with_name("fonts-90dpi.npz")
+
+# Families 0 to 5 are LaTeX's own: roman, italic, symbols, extensions and the two of the AMS.
+MATH_ALPHABETS = {"mathbf": 6, "mathsf": 7, "mathit": 8, "mathtt": 9, "mathfrak": 10}
+FAMILIES = 11
+SIZES = 3  # text, script and scriptscript
+FACES = 2 * SIZES  # the sizes in normal weight, then in bold
+CODES = 128  # a font is `face * FAMILIES + family`, and a glyph is `font * CODES + code`
+NO_GLYPH = -1
+
+
+def integer_fields(names: str) -> np.dtype[np.void]:
+    return np.dtype([(name, np.int64) for name in names.split()], align=True)
+
+
+GLYPH = integer_fields(
+    "exists width height depth italic skew "
+    "larger top middle bottom repeat "  # glyphs: the next size up, or the pieces of an extensible one
+    "ink left above rows columns"  # its bitmap: where it starts in `ink`, and its place in pixels
+)
+FONT = integer_fields("size space x_height")
+FACE = integer_fields(
+    "x_height quad extra_space num1 num2 num3 denom1 denom2 sup1 sup2 sup3 sub1 sub2 sup_drop sub_drop "
+    "delim1 delim2 axis "  # so far the parameters 5 to 22 of the symbols' font
+    "rule big_op1 big_op2 big_op3 big_op4 big_op5"  # 8 to 13 of the extensions' font
+)
+
+
+class Tables(NamedTuple):
+    glyphs: Array  # (glyphs,) GLYPH
+    fonts: Array  # (fonts,) FONT
+    faces: Array  # (FACES,) FACE
+    kerns: Array  # (glyphs, CODES): the kern before the code that follows
+    ligatures: Array  # (glyphs, CODES): the code that replaces the pair, or 0
+    ink: Array  # (pixels,) uint8: all bitmaps, row by row
+
+
+@dataclass(frozen=True)
+class Fonts:
+    """Metrics, a glyph atlas for one resolution, and TeX's codes for characters and commands."""
+
+    dpi: int
+    tables: Tables
+    math_codes: dict[str, int]
+    delimiter_codes: dict[str, int]
+    accent_codes: dict[str, int]
+
+    def save(self, path: Path) -> None:
+        header = {name: value for name, value in vars(self).items() if name != "tables"}
+        with path.open("wb") as file:
+            np.savez_compressed(file, header=json.dumps(header, sort_keys=True), **self.tables._asdict())
+
+    @classmethod
+    def load(cls, path: Path) -> Fonts:
+        try:
+            with np.load(path) as arrays:
+                tables = Tables(*(arrays[name] for name in Tables._fields))
+                return cls(tables=tables, **json.loads(arrays["header"].item()))
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise RenderError(f"{path} is not a file made by `seqgan-trees build-fonts`: {error}") from None

@@ -1,0 +1,127 @@
+"""From marks to pixels, rounding as pdfTeX and then Ghostscript do.
+
+pdfTeX writes positions in thousandths of a big point, and steps within a run of one font in thousandths of
+its size. Ghostscript stamps each glyph's bitmap at the nearest pixel, and draws rules in quarter pixels.
+"""
+
+import math
+from typing import NamedTuple
+
+from seqgan_trees.formulas.typeset.boxes import NO_MARK, Box, Page, half
+from seqgan_trees.formulas.typeset.fonts import CODES, NO_GLYPH
+from seqgan_trees.jit import Array, Record, compiled
+
+HUNDRED_BIG_POINTS = 6578176
+SMALLEST_MOVE = 66  # a thousandth of a big point
+LONGEST_STEP = 32768  # thousandths of the font's size
+
+
+class Frame(NamedTuple):
+    width: int
+    height: int
+    pixels_per_big_point: float
+
+
+class Pen(NamedTuple):
+    """Where text goes next. pdfTeX keeps count in scaled points, and Ghostscript in big points."""
+
+    font: int
+    line_x: int
+    line_y: int
+    x: int
+    read_line_x: float
+    read_y: float
+    read_x: float
+
+
+@compiled
+def paint(page: Page, box: Box, frame: Frame, image: Array) -> None:
+    """Draw `box` at the centre of `image` (height, width)."""
+    left = half(frame.width - box.width)
+    baseline = frame.height - half(frame.height - box.height - box.depth) - box.height
+    at, scale = box.first, frame.pixels_per_big_point
+    pen = lifted = Pen(-1, 0, 0, 0, 0.0, 0.0, 0.0)
+    while at != NO_MARK:
+        mark = page.marks[at]
+        at, x, y = mark.next, left + mark.x, baseline + mark.y
+        if mark.glyph == NO_GLYPH:
+            if mark.width > 0:
+                _stroke(image, x, y + half(mark.height), mark.width, mark.height, scale)
+                pen = lifted
+            continue
+        glyph, font = page.tables.glyphs[mark.glyph], mark.glyph // CODES
+        size_digits, size = _rounded(page.tables.fonts[font].size, HUNDRED_BIG_POINTS, 10**6)
+        for copy in range(mark.count - 1, -1, -1):
+            pen = _move(pen, font, size, size_digits / 1e4, x, y + copy * (glyph.height + glyph.depth))
+            column, row = _fixed(pen.read_x * scale), _fixed(len(image) - pen.read_y * scale)
+            _stamp(image, page.tables.ink, glyph, (row + 128) >> 8, (column + 128) >> 8)
+            width_digits, width = _rounded(glyph.width, size, 10**4)
+            pen = _stepped(pen, width, width_digits / 1e4 * size_digits / 1e4)
+
+
+@compiled
+def _rounded(length: int, unit: int, parts: int) -> tuple[int, int]:
+    """Return a length in `parts` of `unit`, and the length that this stands for."""
+    exact = abs(length) * parts
+    count = (2 * exact + unit) // (2 * unit)
+    rounded = abs(length) - int((exact - count * unit) / parts)
+    return (count, rounded) if length >= 0 else (-count, -rounded)
+
+
+@compiled
+def _big_points(length: int) -> tuple[float, int]:
+    thousandths, rounded = _rounded(length, HUNDRED_BIG_POINTS, 10**5)
+    return thousandths / 1000, rounded
+
+
+@compiled
+def _move(pen: Pen, font: int, size: int, read_size: float, x: int, y: int) -> Pen:
+    on_the_line = abs(y - pen.line_y) < SMALLEST_MOVE
+    if font == pen.font and on_the_line:
+        thousandths, step = _rounded(x - pen.x, size, 1000)
+        if abs(thousandths) < LONGEST_STEP:
+            return _stepped(pen, step if thousandths else 0, thousandths / 1000 * read_size)
+    read_right, right = _big_points(x - pen.line_x)
+    read_up, up = _big_points(0 if on_the_line else y - pen.line_y)
+    x, read_x = pen.line_x + right, pen.read_line_x + read_right
+    return Pen(font, x, pen.line_y + up, x, read_x, pen.read_y + read_up, read_x)
+
+
+@compiled
+def _stepped(pen: Pen, step: int, read_step: float) -> Pen:
+    return Pen(pen.font, pen.line_x, pen.line_y, pen.x + step, pen.read_line_x, pen.read_y, pen.read_x + read_step)
+
+
+@compiled
+def _fixed(pixels: float) -> int:
+    """Ghostscript's coordinates are 256ths of a pixel."""
+    return math.floor(pixels * 256 + 0.5)
+
+
+@compiled
+def _stamp(image: Array, ink: Array, glyph: Record, row: int, column: int) -> None:
+    top, left = row - glyph.above, column + glyph.left
+    for y in range(max(0, -top), min(glyph.rows, image.shape[0] - top)):
+        for x in range(max(0, -left), min(glyph.columns, image.shape[1] - left)):
+            _blend(image, top + y, left + x, ink[glyph.ink + y * glyph.columns + x])
+
+
+@compiled
+def _stroke(image: Array, x: int, y: int, length: int, thickness: int, scale: float) -> None:
+    """Draw a rule from its left end's middle. It snaps to quarter pixels, and inks every one that it touches."""
+    start = _fixed(_big_points(x)[0] * scale)
+    left, right = start >> 6, -(-(start + _fixed(_big_points(length)[0] * scale)) >> 6)
+    middle = _fixed(len(image) - _big_points(y)[0] * scale)
+    quarters = max(1, int(_big_points(thickness)[0] * scale * 4 + 0.5))
+    top = (middle - 32 * quarters) >> 6
+    bottom = top + quarters + 1
+    for row in range(max(0, top >> 2), min(image.shape[0], (bottom + 3) >> 2)):
+        high = min(bottom, 4 * row + 4) - max(top, 4 * row)
+        for column in range(max(0, left >> 2), min(image.shape[1], (right + 3) >> 2)):
+            wide = min(right, 4 * column + 4) - max(left, 4 * column)
+            _blend(image, row, column, (high * wide * 15 + 8) // 16 * 17)
+
+
+@compiled
+def _blend(image: Array, row: int, column: int, ink: int) -> None:
+    image[row, column] = ink + image[row, column] * (255 - ink) // 255

@@ -1,0 +1,106 @@
+"""The default renderer for formulas."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from typing_extensions import override
+
+from seqgan_trees.errors import RenderError
+from seqgan_trees.formulas.canvas import Canvas
+from seqgan_trees.formulas.typeset import boxes, styles
+from seqgan_trees.formulas.typeset.atoms import ATOM
+from seqgan_trees.formulas.typeset.boxes import MARK, MARKS_PER_INSTRUCTION, PROGRESS, Page
+from seqgan_trees.formulas.typeset.expansion import VISIT, Templates, expand
+from seqgan_trees.formulas.typeset.fonts import BUNDLED, Fonts, Tables
+from seqgan_trees.formulas.typeset.instructions import INSTRUCTION
+from seqgan_trees.formulas.typeset.layout import lay_out
+from seqgan_trees.formulas.typeset.raster import Frame, paint
+from seqgan_trees.formulas.typeset.templates import compile_grammar
+from seqgan_trees.grammar import Grammar
+from seqgan_trees.jit import Array, compiled, kernel, prange, thread_count
+from seqgan_trees.renderers import Renderer
+
+LONGEST_PROGRAM = 20_000  # instructions for one formula: thousands of glyphs, where a canvas holds about 60
+FAULTS = {
+    boxes.DOUBLE_SCRIPT: "it has a double superscript or subscript",
+    boxes.MISPLACED_LIMITS: r"\limits or \nolimits does not follow an operator",
+    boxes.TOO_LONG: f"it takes more than {LONGEST_PROGRAM} steps to set",
+}
+
+
+class TypesetRenderer(Renderer):
+    """Draws the pixels of pdflatex and Ghostscript without either, from the symbols' LaTeX templates.
+
+    Any resolution but 90 dpi needs `fonts`, a file from `seqgan-trees build-fonts`.
+    """
+
+    def __init__(self, grammar: Grammar, canvas: Canvas | None = None, *, fonts: str | Path = BUNDLED) -> None:
+        self.grammar, self.canvas = grammar, canvas or Canvas()
+        self._fonts = Fonts.load(Path(fonts))
+        if self._fonts.dpi != (dpi := self.canvas.dpi):
+            raise RenderError(
+                f"the canvas has {dpi} dpi and the fonts {self._fonts.dpi}; run "
+                f"`seqgan-trees build-fonts fonts.npz --dpi {dpi}` and pass fonts='fonts.npz'"
+            )
+        self._templates = compile_grammar(grammar, self._fonts)
+
+    @property
+    @override
+    def shape(self) -> tuple[int, int, int]:
+        return self.canvas.shape
+
+    @override
+    def render(self, sequences: Tensor) -> Tensor:
+        words, canvas = self.grammar.trim(sequences).contiguous().numpy(), self.canvas
+        frame = Frame(canvas.scaled_points(canvas.width), canvas.scaled_points(canvas.height), canvas.dpi / 72)
+        style = styles.DISPLAY if canvas.display else styles.TEXT
+        images = np.zeros((len(words), *canvas.shape), np.uint8)
+        faults = np.zeros(len(words), np.int64)
+        _draw_all(self._fonts.tables, self._templates, frame, style, words, images, faults, thread_count())
+        if faults.any():
+            row = faults.nonzero()[0][0]
+            tree = str(self.grammar.decode(words[row]))
+            raise RenderError(f"row {row} cannot be set, since {FAULTS[faults[row]]}: {tree[:200]}")
+        return torch.from_numpy(images)
+
+
+@kernel
+def _draw_all(
+    tables: Tables,
+    templates: Templates,
+    frame: Frame,
+    style: int,
+    words: Array,
+    images: Array,
+    faults: Array,
+    workers: int,
+) -> None:
+    for worker in prange(workers):
+        visits, program = np.empty(words.shape[1] + 1, VISIT), np.empty(LONGEST_PROGRAM, INSTRUCTION)
+        atoms = np.empty(2 * LONGEST_PROGRAM, ATOM)
+        marks, progress = np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM, MARK), np.empty(1, PROGRESS)
+        for row in range(len(words) * worker // workers, len(words) * (worker + 1) // workers):
+            length = expand(templates, words[row], visits, program)
+            faults[row] = _draw(tables, marks, progress, program, length, atoms, frame, style, images[row, 0])
+
+
+@compiled
+def _draw(
+    tables: Tables,
+    marks: Array,
+    progress: Array,
+    program: Array,
+    length: int,
+    atoms: Array,
+    frame: Frame,
+    style: int,
+    image: Array,
+) -> int:
+    if length < 0:
+        return boxes.TOO_LONG
+    page = Page(tables, marks, progress[0])
+    page.progress.marks, page.progress.fault = 0, boxes.FINE
+    paint(page, lay_out(page, program, length, atoms, style), frame, image)
+    return int(page.progress.fault)

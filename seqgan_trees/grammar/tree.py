@@ -1,0 +1,98 @@
+"""Syntax trees. Nothing here recurses, so a tree may be as deep as memory allows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from seqgan_trees.errors import GrammarError
+from seqgan_trees.grammar.symbol import Symbol
+
+Shape = tuple[tuple[Symbol, int], ...]  # each node's symbol and number of children, in pre-order
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Tree:
+    """An immutable symbol with its operands. A tree read from an unfinished word lacks its last ones."""
+
+    symbol: Symbol
+    children: tuple[Tree, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "children", tuple(self.children))
+        if len(self.children) > self.symbol.arity:
+            raise GrammarError(
+                f"'{self.symbol.name}' has arity {self.symbol.arity}, but got {len(self.children)} operands"
+            )
+
+    def __iter__(self) -> Iterator[Tree]:
+        """Yield every node, in pre-order."""
+        return (node for node, _ in self._walk())
+
+    def __len__(self) -> int:
+        """Return the number of nodes."""
+        return sum(1 for _ in self)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every operator has all its operands."""
+        return all(len(node.children) == node.symbol.arity for node in self)
+
+    def write(self, spell: Callable[[Tree], Iterable[str | Tree]]) -> str:
+        """Join the text that `spell` gives for this node, spelling out each subtree in it likewise."""
+        text: list[str] = []
+        waiting: list[str | Tree] = [self]
+        while waiting:
+            piece = waiting.pop()
+            if isinstance(piece, str):
+                text.append(piece)
+            else:
+                waiting += reversed(list(spell(piece)))
+        return "".join(text)
+
+    def pretty(self) -> str:
+        """Return one line a node, indented by depth."""
+        return "\n".join("  " * depth + node.symbol.name for node, depth in self._walk())
+
+    def __str__(self) -> str:
+        """Return `plus(x, 1)`, with `?` for a missing operand."""
+        return self.write(_as_call)
+
+    def __repr__(self) -> str:
+        return f"<Tree {self}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tree) and self._shape() == other._shape()
+
+    def __hash__(self) -> int:
+        return hash(self._shape())
+
+    def __reduce__(self) -> tuple[Callable[[Shape], Tree], tuple[Shape]]:
+        return assemble, (self._shape(),)
+
+    def _shape(self) -> Shape:
+        return tuple((node.symbol, len(node.children)) for node in self)
+
+    def _walk(self) -> Iterator[tuple[Tree, int]]:
+        waiting = [(self, 0)]
+        while waiting:
+            node, depth = waiting.pop()
+            yield node, depth
+            waiting += [(child, depth + 1) for child in reversed(node.children)]
+
+
+def assemble(shape: Shape) -> Tree:
+    """Build a tree from its pre-order. Where the nodes run out, operands stay missing."""
+    built: list[Tree] = []
+    for symbol, count in reversed(shape):
+        built.append(Tree(symbol, tuple(built.pop() for _ in range(min(count, len(built))))))
+    return built[-1]
+
+
+def _as_call(node: Tree) -> Iterator[str | Tree]:
+    yield node.symbol.name
+    for index in range(node.symbol.arity):
+        yield ", " if index else "("
+        yield node.children[index] if index < len(node.children) else "?"
+    if node.symbol.arity:
+        yield ")"
