@@ -1,28 +1,43 @@
-"""How the library compiles with Numba, in one place."""
+"""How the library compiles with Numba and spreads compiled work over the cores."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+import torch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 Array = np.ndarray[Any, np.dtype[Any]]
 Record = Any  # one element of a structured array, whose fields Numba exposes as attributes
-
-prange: Callable[[int], range] = numba.prange
-thread_count: Callable[[], int] = numba.get_num_threads
 
 
 def compiled(function: Function) -> Function:
     """Compile a helper for other compiled code. It cannot allocate, and so counts no references."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    dispatcher = numba.njit(error_model="numpy", **options)(function)
+    # Left alone, Numba compiles a helper anew for each constant argument, and the first use waits longer.
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, keywords: resolve(
+        [*map(numba.types.unliteral, args)], keywords
+    )
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
-    """Compile an entry point, cached on disk, whose `prange` loops run on all cores.
+    """Compile an entry point, cached on disk, that lets other threads run.
 
     Numba notices changes to the entry point's own file only: after editing a helper, run `make clean`.
     """
-    return cast(Function, numba.njit(cache=True, parallel=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def across_cores(work: Callable[[slice], Result], count: int, *, least: int) -> list[Result]:
+    """Share `count` rows among torch's number of threads, giving each at least `least`."""
+    threads = max(1, min(torch.get_num_threads(), count // least))
+    shares = [slice(count * thread // threads, count * (thread + 1) // threads) for thread in range(threads)]
+    with ThreadPoolExecutor(threads) as pool:
+        others = pool.map(work, shares[1:])
+        return [work(shares[0]), *others]

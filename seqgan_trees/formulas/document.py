@@ -27,7 +27,9 @@ def draw(formulas: list[str], canvas: Canvas, timeout: float) -> tuple[Array, di
         while kept := {index: text for index, text in enumerate(formulas) if index not in rejected}:
             rows = max(1, min(len(kept), PAGE_HEIGHT // (canvas.height + GUTTER)))
             printed, in_time = run_latex(_pages(kept, canvas, rows), folder, timeout)
-            faults = _faults(printed, "it left TeX unable to go on" if in_time else f"over {timeout} s in TeX")
+            faults = _faults(
+                printed, "it left TeX unable to go on" if in_time else f"over {timeout} s in TeX"
+            )
             if not faults:
                 images[list(kept)] = _rasterise(folder, canvas, rows, len(kept), timeout)
                 break

@@ -75,7 +75,10 @@ def _binary() -> list[Symbol]:
             _operator(f"{name}_over", f"{text}_{{#1}} #2", OPERATOR, ANY, OPERATOR)
             for name, text in EXTREMA.items()
         ),
-        *(_operator(f"{name}_over", f"{text}_{{#1}}[#2]", CLOSED, ANY, ANY) for name, text in MEASURES.items()),
+        *(
+            _operator(f"{name}_over", f"{text}_{{#1}}[#2]", CLOSED, ANY, ANY)
+            for name, text in MEASURES.items()
+        ),
         _operator("plus", "#1 + #2", SUM, SUM, OPERATOR),
         _operator("minus", "#1 - #2", SUM, SUM, OPERATOR),
         _operator("cdot", r"#1 \cdot #2", PRODUCT, PRODUCT, FACTOR),

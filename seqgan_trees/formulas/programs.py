@@ -41,12 +41,16 @@ class Program:
 _TEX = "TeX Live or MiKTeX (on Debian: apt-get install texlive-latex-base texlive-latex-recommended)"
 PDFLATEX = Program(("pdflatex",), _TEX)
 KPSEWHICH = Program(("kpsewhich",), _TEX)
-GHOSTSCRIPT = Program(("gs", "gswin64c", "gswin32c", "mgs"), "Ghostscript (on Debian: apt-get install ghostscript)")
+GHOSTSCRIPT = Program(
+    ("gs", "gswin64c", "gswin32c", "mgs"), "Ghostscript (on Debian: apt-get install ghostscript)"
+)
 
 
 def run_latex(body: str, folder: Path, timeout: float) -> tuple[str, bool]:
     """Make `job.pdf` in `folder`. Return what TeX printed, and whether it ended before the time limit."""
-    source = rf"\pdfcompresslevel=0\pdfhorigin=0pt\pdfvorigin=0pt{PREAMBLE}" + f"\n{body}\n\\end{{document}}\n"
+    source = (
+        rf"\pdfcompresslevel=0\pdfhorigin=0pt\pdfvorigin=0pt{PREAMBLE}" + f"\n{body}\n\\end{{document}}\n"
+    )
     (folder / "job.tex").write_text(source, encoding="utf-8")
     try:
         options = ("-interaction=nonstopmode", "-no-shell-escape")

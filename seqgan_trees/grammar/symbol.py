@@ -39,7 +39,9 @@ class Symbol:
         object.__setattr__(self, "template", self.template or plain)
         object.__setattr__(self, "operand_precedence", tuple(self.operand_precedence or [0] * self.arity))
         if len(self.operand_precedence) != self.arity:
-            raise GrammarError(f"'{self.name}' needs one operand_precedence for each of {self.arity} operands")
+            raise GrammarError(
+                f"'{self.name}' needs one operand_precedence for each of {self.arity} operands"
+            )
         for piece in self.pieces:
             if isinstance(piece, int) and piece >= self.arity:
                 raise GrammarError(

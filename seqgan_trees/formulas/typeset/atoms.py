@@ -21,7 +21,8 @@ from seqgan_trees.formulas.typeset.styles import is_display, is_script
 from seqgan_trees.jit import Array, Record, compiled
 
 # An atom is a box. A lone glyph waits beside an empty box, or its accent's, since its neighbours may alter it.
-ATOM = integer_fields("kind style family limits glyph unslanted first last width height depth")
+# `bar` is the rule of a lone \overline or \underline, which TeX stretches with the box.
+ATOM = integer_fields("kind style family limits glyph unslanted bar first last width height depth")
 
 # The mu between two kinds of atom. Those written as negative vanish in scripts.
 SPACING = np.array(
@@ -44,14 +45,20 @@ STARTS_OPERAND = np.array([kind not in (Kind.REL, Kind.CLOSE, Kind.PUNCT) for ki
 
 @compiled
 def reset(atom: Record, kind: int, style: int, box: Box) -> None:
-    atom.kind, atom.style, atom.limits, atom.glyph, atom.unslanted = kind, style, LIMITS_IN_DISPLAY, NO_GLYPH, 0
+    atom.kind, atom.style, atom.limits = kind, style, LIMITS_IN_DISPLAY
+    atom.glyph, atom.unslanted, atom.bar = NO_GLYPH, False, NO_MARK
     atom.first, atom.last, atom.width, atom.height, atom.depth = box
+
+
+@compiled
+def stored_box(atom: Record) -> Box:
+    return Box(atom.first, atom.last, atom.width, atom.height, atom.depth)
 
 
 @compiled
 def box_of(page: Page, atom: Record) -> Box:
     """The whole atom, without scripts. Like any box, it can be taken only once."""
-    box = Box(atom.first, atom.last, atom.width, atom.height, atom.depth)
+    box = stored_box(atom)
     if atom.glyph == NO_GLYPH:
         return box
     box = append(page, box, glyph_box(page, atom.glyph), 0)
@@ -115,6 +122,10 @@ def _operand_follows(atoms: Array, at: int, stop: int) -> bool:
 @compiled
 def _with_scripts(page: Page, atom: Record, atoms: Array, at: int, stop: int) -> tuple[Box, int]:
     """Set an atom with the scripts that start at atoms[at]. Also return where they stop."""
+    style, is_operator, is_glyph = atom.style, atom.kind == Kind.OP, atom.glyph != NO_GLYPH
+    as_limits = is_operator and (
+        atom.limits == LIMITS_ALWAYS or (atom.limits == LIMITS_IN_DISPLAY and is_display(style))
+    )
     sup, sub, has_sup, has_sub = blank(0, 0, 0), blank(0, 0, 0), False, False
     while at < stop and atoms[at].kind > Kind.SPACE:
         if atoms[at].kind == Kind.SUPERSCRIPT and not has_sup:
@@ -123,18 +134,21 @@ def _with_scripts(page: Page, atom: Record, atoms: Array, at: int, stop: int) ->
             sub, has_sub = box_of(page, atoms[at]), True
         else:
             page.progress.fault = DOUBLE_SCRIPT
+        if atoms[at].bar != NO_MARK and not as_limits:
+            page.marks[atoms[at].bar].width += constructs.SCRIPT_SPACE
         at += 1
 
-    style, is_operator, is_glyph = atom.style, atom.kind == Kind.OP, atom.glyph != NO_GLYPH
     if is_operator and is_glyph and is_display(style) and page.tables.glyphs[atom.glyph].larger != NO_GLYPH:
         atom.glyph = page.tables.glyphs[atom.glyph].larger
     italic = page.tables.glyphs[atom.glyph].italic if is_glyph and not atom.unslanted else 0
     box = box_of(page, atom)
-    if is_operator:  # rule 13
-        box = on_axis(page, box, style) if is_glyph else box
-        if atom.limits == LIMITS_ALWAYS or (atom.limits == LIMITS_IN_DISPLAY and is_display(style)):
-            return constructs.limits(page, box, italic, sup, sub, (has_sup, has_sub), style), at
-    if has_sup or has_sub:
+    if is_operator and is_glyph:  # rule 13
+        box = on_axis(page, box, style)
+    if as_limits:
+        box = constructs.limits(page, box, italic, sup, sub, (has_sup, has_sub), style)
+    elif has_sup or has_sub:
         box = widened(box, -italic) if has_sub else box
-        box = constructs.scripts(page, box, is_glyph and not is_operator, italic, sup, sub, (has_sup, has_sub), style)
+        box = constructs.scripts(
+            page, box, is_glyph and not is_operator, italic, sup, sub, (has_sup, has_sub), style
+        )
     return box, at

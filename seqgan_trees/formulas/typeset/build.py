@@ -12,7 +12,7 @@ from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas import document
 from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.programs import KPSEWHICH, run_latex
-from seqgan_trees.formulas.typeset.fonts import CODES, FACE, FAMILIES, FONT, MATH_ALPHABETS, Fonts, Tables
+from seqgan_trees.formulas.typeset.fonts import CODES, FACE, FAMILIES, FONT, FURTHER_ALPHABETS, Fonts, Tables
 from seqgan_trees.formulas.typeset.tfm import Metrics, read_tfm
 from seqgan_trees.jit import Array
 
@@ -76,8 +76,8 @@ def _codes(folder: Path) -> tuple[dict[str, int], dict[str, int], dict[str, int]
 
 
 def _tables(folder: Path, dpi: int) -> Tables:
-    alphabets = [rf"\mathbb{{\fam{family}\describe}}" for family in range(FAMILIES - len(MATH_ALPHABETS))]
-    alphabets += [rf"\{name}{{\describe}}" for name in MATH_ALPHABETS]
+    alphabets = [rf"\mathbb{{\fam{family}\describe}}" for family in range(FAMILIES - len(FURTHER_ALPHABETS))]
+    alphabets += [rf"\{name}{{\describe}}" for name in FURTHER_ALPHABETS]
     questions = [
         rf"\def\chosen{{\{size}font\fam}}"
         + r"\def\describe{\answer{\fontname\chosen;\the\skewchar\chosen}}"

@@ -7,7 +7,7 @@ from functools import partial
 
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas.typeset import instructions as codes
-from seqgan_trees.formulas.typeset.fonts import MATH_ALPHABETS, Fonts
+from seqgan_trees.formulas.typeset.fonts import ALPHABETS, Fonts
 from seqgan_trees.formulas.typeset.instructions import Instruction, Kind, Op
 from seqgan_trees.formulas.typeset.macros import MACROS
 from seqgan_trees.formulas.typeset.styles import Change
@@ -15,7 +15,6 @@ from seqgan_trees.formulas.typeset.tokens import Tokens, is_operand
 
 Program = list[Instruction]
 
-FAMILIES = {"mathrm": 0, "mathnormal": 1, "mathcal": 2, "mathbb": 5, **MATH_ALPHABETS}
 STYLES = {
     "displaystyle": Change.TO_DISPLAY,
     "textstyle": Change.TO_TEXT,
@@ -51,10 +50,14 @@ def _boxed(body: Program, change: Change, family: int = codes.OWN_FAMILY) -> Pro
 
 
 def _relation_kind(body: Program) -> int:
-    """The kind that amsmath gives to a decorated `body`: that of a binary operator or relation, or ORD."""
-    kinds = {step.a >> 12 for step in body if step.op == Op.CHARACTER}
-    is_symbol = all(step.op == Op.CHARACTER for step in body)
-    return kinds.pop() if is_symbol and kinds in ({Kind.BIN}, {Kind.REL}) else Kind.ORD
+    """The kind that amsmath gives to a decorated `body`: a relation or binary operator at its edge, or ORD."""
+    kinds, depth = [], 0
+    for step in body:
+        depth += (step.op == Op.BEGIN) - (step.op == Op.END)
+        if depth == 0 and step.op in (Op.CHARACTER, Op.END):
+            kinds.append(step.a >> 12 if step.op == Op.CHARACTER else step.a)
+    edges = [kind for kind in kinds if kind < Kind.SPACE] or [Kind.ORD]
+    return next((kind for kind in (Kind.REL, Kind.BIN) if kind in (edges[0], edges[-1])), Kind.ORD)
 
 
 class _Compiler:
@@ -77,11 +80,13 @@ class _Compiler:
             "mbox": partial(self._text, Change.TO_TEXT),
             "cdots": self._centred_dots,
             "mathchar": self._math_character,
-            "kern": lambda: [Instruction(Op.SPACE, round(float(tokens.match(r"(-?\d{1,4}(\.\d+)?)pt")) * 65536))],
+            "kern": lambda: [
+                Instruction(Op.SPACE, round(float(tokens.match(r"(-?\d{1,4}(\.\d+)?)pt")) * 65536))
+            ],
             "mkern": partial(self._mu_space, False),
             "nonscript": lambda: self._mu_space(bool(tokens.match(r"(\\mkern)"))),
             **{f"math{kind.name.lower()}": partial(self._atom, kind) for kind in Kind if kind < Kind.SPACE},
-            **{name: partial(self._alphabet, family) for name, family in FAMILIES.items()},
+            **{name: partial(self._alphabet, family) for name, family in ALPHABETS.items()},
             **{name: partial(self._big, size) for name, size in BIG_SIZES.items()},
             **{name: partial(self._resized, parts) for name, parts in RESIZINGS.items()},
             **{name: partial(self._accent, *signs) for name, signs in WIDE_ACCENTS.items()},
@@ -89,7 +94,10 @@ class _Compiler:
         }
         self.commands = {f"\\{name}": command for name, command in commands.items()}
         self.declarations = {
-            **{f"\\{name}": Instruction(Op.FAMILY, FAMILIES[f"math{name}"]) for name in ("rm", "cal", "bf", "sf", "it", "tt")},
+            **{
+                f"\\{name}": Instruction(Op.FAMILY, ALPHABETS[f"math{name}"])
+                for name in ("rm", "cal", "bf", "sf", "it", "tt")
+            },
             **{f"\\{name}": Instruction(Op.STYLE, change) for name, change in STYLES.items()},
             **{f"\\{name}": Instruction(Op.LIMITS, placement) for name, placement in LIMITS.items()},
         }
@@ -178,7 +186,9 @@ class _Compiler:
     def _stack(self, change: Change, kind: Kind) -> Program:
         script, body = _group(self._argument(), change, kind), self._argument()
         operator = _group([Instruction(Op.SPACE), *body], kind=Kind.OP)
-        return _group([*operator, Instruction(Op.LIMITS, codes.LIMITS_ALWAYS), *script], kind=_relation_kind(body))
+        return _group(
+            [*operator, Instruction(Op.LIMITS, codes.LIMITS_ALWAYS), *script], kind=_relation_kind(body)
+        )
 
     def _operator_name(self) -> Program:
         limits = codes.LIMITS_IN_DISPLAY if self.tokens.accept("*") else codes.LIMITS_NEVER
@@ -193,8 +203,12 @@ class _Compiler:
     def _text(self, change: Change) -> Program:
         text = "".join(self.tokens.argument())
         if not re.fullmatch(r"([A-Za-z0-9 ,()/+=-]|\.(?! ))*", text):
-            raise RenderError(f"text holds only letters, digits, spaces, ,()/+=- and a full stop with no space after it, not {text}")
-        letters = [Instruction(Op.WORD_SPACE) if c == " " else Instruction(Op.CHARACTER, ord(c), True) for c in text]
+            raise RenderError(
+                f"text holds only letters, digits, spaces, ,()/+=- and a full stop with no space after it, not {text}"
+            )
+        letters = [
+            Instruction(Op.WORD_SPACE) if c == " " else Instruction(Op.CHARACTER, ord(c), True) for c in text
+        ]
         return _boxed(letters, change)
 
     def _centred_dots(self) -> Program:

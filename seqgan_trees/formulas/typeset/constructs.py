@@ -96,7 +96,14 @@ def accent(page: Page, glyph: int, base: Box, skew: int) -> Box:
 
 @compiled
 def scripts(
-    page: Page, nucleus: Box, is_glyph: bool, italic: int, sup: Box, sub: Box, present: tuple[bool, bool], style: int
+    page: Page,
+    nucleus: Box,
+    is_glyph: bool,
+    italic: int,
+    sup: Box,
+    sub: Box,
+    present: tuple[bool, bool],
+    style: int,
 ) -> Box:
     """Rule 18. `present` says whether there is a superscript and a subscript."""
     has_sup, has_sub = present
@@ -120,7 +127,9 @@ def scripts(
 
 
 @compiled
-def limits(page: Page, nucleus: Box, italic: int, sup: Box, sub: Box, present: tuple[bool, bool], style: int) -> Box:
+def limits(
+    page: Page, nucleus: Box, italic: int, sup: Box, sub: Box, present: tuple[bool, bool], style: int
+) -> Box:
     """Rule 13a: scripts above and below an operator."""
     has_sup, has_sub = present
     font, width = parameters(page, style), max(nucleus.width, sup.width, sub.width)

@@ -49,7 +49,11 @@ def expand(templates: Templates, word: Array, visits: Array, program: Array) -> 
                 template = 2 * word[node] + (templates.precedences[word[node]] < instruction.b)
             depth += 1
             _enter(templates, visits, depth, node, template)
-        elif instruction.op == Op.BEGIN and instruction.a == Change.SUPERSCRIPT and _ends_in_prime(program, length):
+        elif (
+            instruction.op == Op.BEGIN
+            and instruction.a == Change.SUPERSCRIPT
+            and _ends_in_prime(program, length)
+        ):
             length -= 1  # reopen the prime's superscript
         else:
             program[length] = instruction

@@ -16,7 +16,8 @@ from seqgan_trees.jit import Array
 BUNDLED = Path(__file__).with_name("fonts-90dpi.npz")
 
 # Families 0 to 5 are LaTeX's own: roman, italic, symbols, extensions and the two of the AMS.
-MATH_ALPHABETS = {"mathbf": 6, "mathsf": 7, "mathit": 8, "mathtt": 9, "mathfrak": 10}
+FURTHER_ALPHABETS = {"mathbf": 6, "mathsf": 7, "mathit": 8, "mathtt": 9, "mathfrak": 10}
+ALPHABETS = {"mathrm": 0, "mathnormal": 1, "mathcal": 2, "mathbb": 5, **FURTHER_ALPHABETS}
 FAMILIES = 11
 SIZES = 3  # text, script and scriptscript
 FACES = 2 * SIZES  # the sizes in normal weight, then in bold

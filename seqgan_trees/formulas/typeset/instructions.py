@@ -28,7 +28,7 @@ class Op(IntEnum):
     OVERLINE = auto()
     UNDERLINE = auto()
     FENCE = auto()  # between the delimiter codes a and b
-    RESIZE = auto()  # keeping only the parts a; the result is spaced as no atom at all
+    RESIZE = auto()  # keeping only the parts a
     FRACTION = auto()
     BINOMIAL = auto()
     ROOT = auto()

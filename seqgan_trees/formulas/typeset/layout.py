@@ -1,9 +1,10 @@
 """The stack machine that turns a formula's instructions into one box."""
 
 from seqgan_trees.formulas.typeset import constructs
-from seqgan_trees.formulas.typeset.atoms import box_of, is_bare_glyph, lay_out_row, reset
+from seqgan_trees.formulas.typeset.atoms import box_of, is_bare_glyph, lay_out_row, reset, stored_box
 from seqgan_trees.formulas.typeset.boxes import (
     MISPLACED_LIMITS,
+    NO_MARK,
     Box,
     Page,
     blank,
@@ -14,7 +15,7 @@ from seqgan_trees.formulas.typeset.boxes import (
     resized,
 )
 from seqgan_trees.formulas.typeset.delimiters import fence
-from seqgan_trees.formulas.typeset.fonts import CODES, NO_GLYPH
+from seqgan_trees.formulas.typeset.fonts import ALPHABETS, CODES, NO_GLYPH
 from seqgan_trees.formulas.typeset.instructions import (
     KEEP_HEIGHT,
     KEEP_INK,
@@ -27,6 +28,7 @@ from seqgan_trees.formulas.typeset.instructions import (
 from seqgan_trees.formulas.typeset.styles import SUCCESSORS, Change, face_of, glyph_of, is_script
 from seqgan_trees.jit import Array, Record, compiled
 
+WITHOUT_ACCENTS = tuple(ALPHABETS[name] for name in ("mathcal", "mathbb", "mathfrak"))
 WIDE_BASE = 20 * 65536 + 2  # two ems, past which amssymb has wider hats and tildes
 
 
@@ -42,7 +44,9 @@ def lay_out(page: Page, program: Array, length: int, atoms: Array, style: int) -
             top += 1
         elif op == Op.BEGIN:
             is_a_script = a == Change.SUPERSCRIPT or a == Change.SUBSCRIPT
-            if is_a_script and (top == 0 or atoms[top - 1].kind == Kind.GROUP or atoms[top - 1].kind == Kind.SPACE):
+            if is_a_script and (
+                top == 0 or atoms[top - 1].kind == Kind.GROUP or atoms[top - 1].kind == Kind.SPACE
+            ):
                 reset(atoms[top], Kind.ORD.value, style, blank(0, 0, 0))
                 top += 1
             reset(atoms[top], Kind.GROUP.value, style, blank(0, 0, 0))
@@ -60,7 +64,8 @@ def lay_out(page: Page, program: Array, length: int, atoms: Array, style: int) -
         elif op == Op.LIMITS:
             _set_limits(page, atoms, top, a)
         elif op == Op.ACCENT:
-            _add_accent(page, atoms[top - 1], _glyph(a, family, style), _glyph(b, family, style))
+            own = OWN_FAMILY if family in WITHOUT_ACCENTS else family
+            _add_accent(page, atoms[top - 1], _glyph(a, own, style), _glyph(b, own, style))
         elif op > Op.ACCENT:
             operand = box_of(page, atoms[top - 1])
             if op >= Op.FRACTION:
@@ -68,7 +73,9 @@ def lay_out(page: Page, program: Array, length: int, atoms: Array, style: int) -
                 box = _of_two(page, op, box_of(page, atoms[top - 1]), operand, style)
             else:
                 box = _of_one(page, op, a, b, operand, style)
-            reset(atoms[top - 1], Kind.SPACE.value if op == Op.RESIZE else Kind.ORD.value, style, box)
+            reset(atoms[top - 1], Kind.ORD.value, style, box)
+            if op == Op.OVERLINE or op == Op.UNDERLINE:
+                atoms[top - 1].bar = box.first if op == Op.OVERLINE else box.last
         elif op != Op.CLOSER:
             style = SUCCESSORS[style, a] if op == Op.STYLE else style
             closes = at + 1 == length or program[at + 1].op == Op.CLOSER
@@ -91,10 +98,11 @@ def _close_group(page: Page, atoms: Array, group: int, top: int, kind: int) -> N
     result, only = atoms[group], atoms[top - 1]
     is_lone = top == group + 2 and only.kind == Kind.ORD
     if is_lone and (kind == Kind.ORD or is_bare_glyph(only)) and not only.unslanted:
-        reset(result, kind, result.style, Box(only.first, only.last, only.width, only.height, only.depth))
+        reset(result, kind, result.style, stored_box(only))
         result.glyph = only.glyph
     else:
         reset(result, kind, result.style, lay_out_row(page, atoms, group + 1, top))
+    result.bar = only.bar if is_lone else NO_MARK
 
 
 @compiled
@@ -110,11 +118,13 @@ def _set_limits(page: Page, atoms: Array, top: int, placement: int) -> None:
 @compiled
 def _add_accent(page: Page, atom: Record, sign: int, wide_sign: int) -> None:
     """An accented glyph stays a glyph, so that its scripts sit where they would without the accent."""
-    glyph = atom.glyph if is_bare_glyph(atom) else NO_GLYPH
-    base = box_of(page, atom)
-    skew = 0 if glyph == NO_GLYPH else page.tables.glyphs[glyph].skew
+    glyph, under = atom.glyph, stored_box(atom)
+    base, skew = under, 0
+    if glyph != NO_GLYPH:
+        metrics = page.tables.glyphs[glyph]
+        base, skew = blank(metrics.width + metrics.italic, max(under.height, metrics.height), 0), metrics.skew
     box = constructs.accent(page, wide_sign if base.width > WIDE_BASE else sign, base, skew)
-    reset(atom, Kind.ORD.value, atom.style, place(page, box, base, 0, 0) if glyph == NO_GLYPH else box)
+    reset(atom, Kind.ORD.value, atom.style, place(page, box, under, 0, 0))
     atom.glyph = glyph
 
 
@@ -142,7 +152,9 @@ def _of_one(page: Page, op: int, a: int, b: int, body: Box, style: int) -> Box:
     if op == Op.FENCE:
         return fence(page, body, a, b, style)
     height, depth = (body.height, body.depth) if a & KEEP_HEIGHT else (0, 0)
-    return resized(body if a & KEEP_INK else blank(0, 0, 0), body.width if a & KEEP_WIDTH else 0, height, depth)
+    return resized(
+        body if a & KEEP_INK else blank(0, 0, 0), body.width if a & KEEP_WIDTH else 0, height, depth
+    )
 
 
 @compiled

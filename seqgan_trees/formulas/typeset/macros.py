@@ -1,6 +1,8 @@
 """The commands that are spelled with other commands. Each has the effect of its namesake in amsmath."""
 
-_FUNCTIONS = "arccos arcsin arctan arg cos cosh cot coth csc deg dim exp hom ker lg ln log sec sin sinh tan tanh"
+_FUNCTIONS = (
+    "arccos arcsin arctan arg cos cosh cot coth csc deg dim exp hom ker lg ln log sec sin sinh tan tanh"
+)
 _FUNCTIONS_WITH_LIMITS = "det gcd inf lim max min Pr sup"
 
 MACROS = {
@@ -16,7 +18,7 @@ MACROS = {
     r"\;": r"\mkern5mu",
     r"\!": r"\mkern-3mu",
     "\\ ": r"\kern3.33333pt",
-    "~": "\\ ",
+    "~": r"\ {}",
     r"\enspace": r"\kern5pt",
     r"\quad": r"\kern10.00002pt",
     r"\qquad": r"\quad\quad",

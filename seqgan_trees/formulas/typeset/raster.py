@@ -56,7 +56,8 @@ def paint(page: Page, box: Box, frame: Frame, image: Array) -> None:
             column, row = _fixed(pen.read_x * scale), _fixed(len(image) - pen.read_y * scale)
             _stamp(image, page.tables.ink, glyph, (row + 128) >> 8, (column + 128) >> 8)
             width_digits, width = _rounded(glyph.width, size, 10**4)
-            pen = _stepped(pen, width, width_digits / 1e4 * size_digits / 1e4)
+            read_width = int(width_digits / 1e4 * size_digits / 1e4 * scale * 256)
+            pen = _stepped(pen, width, read_width / 256 / scale)
 
 
 @compiled
@@ -89,7 +90,9 @@ def _move(pen: Pen, font: int, size: int, read_size: float, x: int, y: int) -> P
 
 @compiled
 def _stepped(pen: Pen, step: int, read_step: float) -> Pen:
-    return Pen(pen.font, pen.line_x, pen.line_y, pen.x + step, pen.read_line_x, pen.read_y, pen.read_x + read_step)
+    return Pen(
+        pen.font, pen.line_x, pen.line_y, pen.x + step, pen.read_line_x, pen.read_y, pen.read_x + read_step
+    )
 
 
 @compiled
@@ -109,8 +112,8 @@ def _stamp(image: Array, ink: Array, glyph: Record, row: int, column: int) -> No
 @compiled
 def _stroke(image: Array, x: int, y: int, length: int, thickness: int, scale: float) -> None:
     """Draw a rule from its left end's middle. It snaps to quarter pixels, and inks every one that it touches."""
-    start = _fixed(_big_points(x)[0] * scale)
-    left, right = start >> 6, -(-(start + _fixed(_big_points(length)[0] * scale)) >> 6)
+    start = _big_points(x)[0]
+    left, right = _fixed(start * scale) >> 6, (_fixed((start + _big_points(length)[0]) * scale) + 63) >> 6
     middle = _fixed(len(image) - _big_points(y)[0] * scale)
     quarters = max(1, int(_big_points(thickness)[0] * scale * 4 + 0.5))
     top = (middle - 32 * quarters) >> 6

@@ -19,7 +19,7 @@ from seqgan_trees.formulas.typeset.layout import lay_out
 from seqgan_trees.formulas.typeset.raster import Frame, paint
 from seqgan_trees.formulas.typeset.templates import compile_grammar
 from seqgan_trees.grammar import Grammar
-from seqgan_trees.jit import Array, compiled, kernel, prange, thread_count
+from seqgan_trees.jit import Array, across_cores, kernel
 from seqgan_trees.renderers import Renderer
 
 LONGEST_PROGRAM = 20_000  # instructions for one formula: thousands of glyphs, where a canvas holds about 60
@@ -36,7 +36,9 @@ class TypesetRenderer(Renderer):
     Any resolution but 90 dpi needs `fonts`, a file from `seqgan-trees build-fonts`.
     """
 
-    def __init__(self, grammar: Grammar, canvas: Canvas | None = None, *, fonts: str | Path = BUNDLED) -> None:
+    def __init__(
+        self, grammar: Grammar, canvas: Canvas | None = None, *, fonts: str | Path = BUNDLED
+    ) -> None:
         self.grammar, self.canvas = grammar, canvas or Canvas()
         self._fonts = Fonts.load(Path(fonts))
         if self._fonts.dpi != (dpi := self.canvas.dpi):
@@ -54,11 +56,16 @@ class TypesetRenderer(Renderer):
     @override
     def render(self, sequences: Tensor) -> Tensor:
         words, canvas = self.grammar.trim(sequences).contiguous().numpy(), self.canvas
-        frame = Frame(canvas.scaled_points(canvas.width), canvas.scaled_points(canvas.height), canvas.dpi / 72)
+        frame = Frame(
+            canvas.scaled_points(canvas.width), canvas.scaled_points(canvas.height), canvas.dpi / 72
+        )
         style = styles.DISPLAY if canvas.display else styles.TEXT
         images = np.zeros((len(words), *canvas.shape), np.uint8)
-        faults = np.zeros(len(words), np.int64)
-        _draw_all(self._fonts.tables, self._templates, frame, style, words, images, faults, thread_count())
+
+        def draw(share: slice) -> Array:
+            return _draw(self._fonts.tables, self._templates, frame, style, words[share], images[share])
+
+        faults = np.concatenate(across_cores(draw, len(words), least=64))
         if faults.any():
             row = faults.nonzero()[0][0]
             tree = str(self.grammar.decode(words[row]))
@@ -67,40 +74,20 @@ class TypesetRenderer(Renderer):
 
 
 @kernel
-def _draw_all(
-    tables: Tables,
-    templates: Templates,
-    frame: Frame,
-    style: int,
-    words: Array,
-    images: Array,
-    faults: Array,
-    workers: int,
-) -> None:
-    for worker in prange(workers):
-        visits, program = np.empty(words.shape[1] + 1, VISIT), np.empty(LONGEST_PROGRAM, INSTRUCTION)
-        atoms = np.empty(2 * LONGEST_PROGRAM, ATOM)
-        marks, progress = np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM, MARK), np.empty(1, PROGRESS)
-        for row in range(len(words) * worker // workers, len(words) * (worker + 1) // workers):
-            length = expand(templates, words[row], visits, program)
-            faults[row] = _draw(tables, marks, progress, program, length, atoms, frame, style, images[row, 0])
-
-
-@compiled
 def _draw(
-    tables: Tables,
-    marks: Array,
-    progress: Array,
-    program: Array,
-    length: int,
-    atoms: Array,
-    frame: Frame,
-    style: int,
-    image: Array,
-) -> int:
-    if length < 0:
-        return boxes.TOO_LONG
-    page = Page(tables, marks, progress[0])
-    page.progress.marks, page.progress.fault = 0, boxes.FINE
-    paint(page, lay_out(page, program, length, atoms, style), frame, image)
-    return int(page.progress.fault)
+    tables: Tables, templates: Templates, frame: Frame, style: int, words: Array, images: Array
+) -> Array:
+    """Draw each word into its blank image, and return its fault."""
+    visits, program = np.empty(words.shape[1] + 1, VISIT), np.empty(LONGEST_PROGRAM, INSTRUCTION)
+    atoms, marks = (
+        np.empty(2 * LONGEST_PROGRAM, ATOM),
+        np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM, MARK),
+    )
+    progress, faults = np.empty(len(words), PROGRESS), np.empty(len(words), np.int64)
+    for row in range(len(words)):
+        page = Page(tables, marks, progress[row])
+        length = expand(templates, words[row], visits, program)
+        page.progress.marks, page.progress.fault = 0, boxes.TOO_LONG if length < 0 else boxes.FINE
+        paint(page, lay_out(page, program, length, atoms, style), frame, images[row, 0])
+        faults[row] = page.progress.fault
+    return faults

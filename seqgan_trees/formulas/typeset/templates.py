@@ -36,9 +36,12 @@ def _compile(symbol: Symbol, template: str, fonts: Fonts) -> Program:
     try:
         program = compile_template(template, fonts)
     except RenderError as error:
-        raise RenderError(f"the template of '{symbol.name}' cannot be set, since {error}: {template}") from None
+        raise RenderError(
+            f"the template of '{symbol.name}' cannot be set, since {error}: {template}"
+        ) from None
     return [
-        step._replace(b=symbol.operand_precedence[step.a]) if step.op == Op.OPERAND else step for step in program
+        step._replace(b=symbol.operand_precedence[step.a]) if step.op == Op.OPERAND else step
+        for step in program
     ]
 
 

@@ -1,0 +1,49 @@
+"""Learn to write formulas from pictures of them.
+
+With --data and --preset this is one of the thesis's experiments, at full length. Without --data it trains
+for three minutes on a stand-in: pictures drawn from a hidden grammar of made-up formulas.
+"""
+
+import argparse
+import sys
+import time
+
+import seqgan_trees as st
+from seqgan_trees import formulas
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="a folder tree or zip file of PNGs")
+    parser.add_argument("--preset", choices=formulas.PRESETS, help="without one, the library's defaults")
+    parser.add_argument("--minutes", type=float)
+    parser.add_argument("--iterations", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", default=time.strftime("runs/%Y-%m-%d-%H%M%S"))
+    options = parser.parse_args()
+
+    grammar = formulas.thesis_grammar()
+    renderer = formulas.TypesetRenderer(grammar)
+    real = st.load_images(options.data, renderer) if options.data else formulas.stand_in_images(renderer)
+    print(f"Training on {len(real):,} {real.label} pictures", file=sys.stderr)
+
+    preset = formulas.PRESETS.get(options.preset)
+    make_trainer = preset.trainer if preset else st.Trainer
+    trainer = make_trainer(grammar, renderer, real, out=options.out, seed=options.seed)
+    if options.minutes is not None or options.iterations is not None:
+        trainer.fit(minutes=options.minutes, iterations=options.iterations)
+    elif preset and options.data:
+        trainer.fit(iterations=preset.iterations)
+    else:
+        trainer.fit(minutes=3)
+
+    for tree in trainer.sample(10, options.seed):
+        print(grammar.to_text(tree))
+    print(f"See {options.out}/samples.png for samples beside {real.label} pictures", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (st.SeqGANError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,76 @@
+"""The `seqgan-trees` command. Results go to standard output, and all else to standard error."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+import seqgan_trees as st
+from seqgan_trees import formulas
+from seqgan_trees.data import FORMATS
+
+DEFAULT_MINUTES = 3
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = _parser().parse_args(arguments)
+    try:
+        options.command(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again on exit
+    except (st.SeqGANError, OSError) as error:
+        sys.exit(f"seqgan-trees: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="seqgan-trees", description=st.__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    train = commands.add_parser("train", help="learn formulas from pictures of them")
+    train.set_defaults(command=_train)
+    train.add_argument("data", metavar="DATA", help="a folder tree or zip file of PNGs")
+    train.add_argument("--out", metavar="RUN", required=True, help="the folder to save the run in")
+    train.add_argument("--preset", choices=formulas.PRESETS, help="one of the thesis's experiments")
+    train.add_argument(
+        "--minutes", type=float, help=f"with no limit given: {DEFAULT_MINUTES}, or a preset's full length"
+    )
+    train.add_argument("--iterations", type=int)
+    train.add_argument("--seed", type=int, default=0)
+
+    sample = commands.add_parser("sample", help="print samples of a saved run, one a line")
+    sample.set_defaults(command=_sample)
+    sample.add_argument("run", metavar="RUN")
+    sample.add_argument("-n", type=int, default=10, help="how many (default: 10)")
+    sample.add_argument("--seed", type=int, help="without one, the samples are new each time")
+    sample.add_argument("--format", choices=FORMATS, default="latex")
+
+    fonts = commands.add_parser("build-fonts", help="make the typesetter's metrics and glyph atlas from TeX")
+    fonts.set_defaults(command=lambda options: formulas.build_fonts(options.file, options.dpi))
+    fonts.add_argument("file", metavar="FILE", help="the .npz file to write")
+    fonts.add_argument("--dpi", type=int, default=90)
+    return parser
+
+
+def _train(options: argparse.Namespace) -> None:
+    grammar = formulas.thesis_grammar()
+    renderer = formulas.TypesetRenderer(grammar)
+    real = st.load_images(options.data, renderer)
+    preset = formulas.PRESETS.get(options.preset)
+    trainer = (preset.trainer if preset else st.Trainer)(
+        grammar, renderer, real, out=options.out, seed=options.seed
+    )
+    if options.minutes is not None or options.iterations is not None:
+        trainer.fit(minutes=options.minutes, iterations=options.iterations)
+    elif preset:
+        trainer.fit(iterations=preset.iterations)
+    else:
+        trainer.fit(minutes=DEFAULT_MINUTES)
+
+
+def _sample(options: argparse.Namespace) -> None:
+    generator = st.load(options.run)
+    for tree in generator.sample(options.n, options.seed):
+        print(FORMATS[options.format](generator.grammar, tree))

@@ -1,0 +1,74 @@
+"""The thesis's convolutional critic."""
+
+import math
+from collections.abc import Sequence
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from typing_extensions import override
+
+from seqgan_trees.critics.base import Critic
+from seqgan_trees.critics.sparse import sparse_features
+from seqgan_trees.errors import DataError
+
+CHANNELS = 32
+KERNELS = (3, 5, 3)
+SHORT_POOLS, LONG_POOLS, LONG_SIDE = (2, 2, 3), (4, 4, 3), 128
+
+
+class CNNCritic(Critic):
+    """Three times convolution, max-pooling and SELU, then three dense layers.
+
+    `shape` is a picture's (channels, height, width). As in the thesis, pooling drops the rows and columns
+    that fill no last window. With `whole_canvas`, pictures are padded instead, so that every pixel counts.
+    """
+
+    def __init__(self, shape: tuple[int, int, int], *, whole_canvas: bool = False) -> None:
+        super().__init__()
+        self.shape = tuple(shape)
+        channels, *sides = shape
+        pools = [LONG_POOLS if side >= LONG_SIDE else SHORT_POOLS for side in sides]
+        (rows, height), (columns, width) = map(_fit, sides, pools, [whole_canvas] * 2)
+        self.padding = (0, width - sides[1], 0, height - sides[0])
+        self.pools = list(zip(*pools, strict=True))
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(inputs, CHANNELS, kernel)
+            for inputs, kernel in zip((channels, CHANNELS, CHANNELS), KERNELS, strict=True)
+        )
+        self.head = nn.Sequential(
+            nn.Linear(CHANNELS * rows * columns, 64),
+            nn.SELU(),
+            nn.Linear(64, 32),
+            nn.SELU(),
+            nn.Linear(32, 1),
+        )
+
+    @override
+    def forward(self, images: Tensor) -> Tensor:
+        if images.shape[1:] != self.shape or images.dtype != torch.uint8:
+            raise DataError(
+                f"the critic takes uint8 pictures of {self.shape}, not {images.dtype} of {tuple(images.shape[1:])}"
+            )
+        logits: Tensor = self.head(self._features(functional.pad(images, self.padding)).flatten(1))
+        return logits[:, 0]
+
+    def _features(self, images: Tensor) -> Tensor:
+        weight = next(self.parameters())
+        if weight.is_cpu and weight.dtype == torch.float32:
+            return sparse_features(images, cast(Sequence[nn.Conv2d], self.convolutions), self.pools)
+        features = images.to(weight.dtype) / 255
+        for convolution, pool in zip(self.convolutions, self.pools, strict=True):
+            features = functional.selu(functional.max_pool2d(convolution(features), pool))
+        return features
+
+
+def _fit(side: int, pools: tuple[int, ...], round_up: bool) -> tuple[int, int]:
+    """Return how many features one axis yields, and how many pixels these cover."""
+    smallest = 1
+    for kernel, pool in zip(KERNELS[::-1], pools[::-1], strict=True):
+        smallest = smallest * pool + kernel - 1
+    stride = math.prod(pools)
+    further = max(0, (math.ceil if round_up else math.floor)((side - smallest) / stride))
+    return 1 + further, smallest + further * stride

@@ -1,0 +1,146 @@
+"""The compiled layers as one differentiable torch function, with the results of torch's own layers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from seqgan_trees.critics.gradients import (
+    Gradients,
+    through_activation,
+    through_first_layer,
+    through_hidden_layer,
+)
+from seqgan_trees.critics.lanes import LANES
+from seqgan_trees.critics.layers import Layer, Map, first_layer, hidden_layer
+from seqgan_trees.jit import Array, across_cores, compiled, kernel
+
+POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2)  # with infinity, where Winograd's polynomials are evaluated
+Pools = Sequence[tuple[int, int]]
+
+
+def sparse_features(images: Tensor, convolutions: Sequence[nn.Conv2d], pools: Pools) -> Tensor:
+    """Run (batch, channels, height, width) uint8 through three layers that leave no remainder of them."""
+    parameters, blank = [], torch.zeros(images.shape[1])
+    for convolution in convolutions:
+        level = functional.linear(blank, convolution.weight.sum((2, 3)), convolution.bias)
+        blank = functional.selu(level)
+        order = (0, 2, 3, 1) if parameters else (1, 2, 3, 0)
+        parameters += [convolution.weight.permute(order), level, blank]
+    differences: Tensor = _Layers.apply(images.contiguous().numpy(), pools, *parameters)  # type: ignore[no-untyped-call]
+    return (differences + blank).permute(0, 3, 1, 2)
+
+
+class _Layers(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, images: Array, pools: Pools, *parameters: Tensor) -> Tensor:
+        arrays = [np.array(parameter.detach().numpy(), order="C") for parameter in parameters]
+        layers = tuple(_layer(*arrays[3 * index : 3 * index + 3], *pool) for index, pool in enumerate(pools))
+        ctx.images, ctx.layers = images, layers
+
+        def run(share: slice) -> Array:
+            maps = _maps(layers, *images.shape[2:])
+            features = np.empty((len(images[share]), *maps[2].values.shape), np.float32)
+            _forward(layers, maps, images[share], np.empty(images.shape[1:], np.float32), features)
+            return features
+
+        return torch.from_numpy(np.concatenate(across_cores(run, len(images), least=8)))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        images, layers, gradients = ctx.images, ctx.layers, gradient.contiguous().numpy()
+
+        def run(share: slice) -> list[Array]:
+            sums = tuple(Gradients(*(_zeros(*part.shape) for part in layer[:3])) for layer in layers)
+            pixels = np.empty(images.shape[1:], np.float32)
+            _backward(layers, _maps(layers, *images.shape[2:]), images[share], pixels, gradients[share], sums)
+            return [part for layer_sums in sums for part in layer_sums]
+
+        shares = across_cores(run, len(images), least=8)
+        return None, None, *(torch.from_numpy(np.sum(parts, 0)) for parts in zip(*shares, strict=True))
+
+
+def _zeros(*shape: int) -> Array:
+    return torch.zeros(shape).numpy()  # torch aligns its memory to cache lines, and numpy does not
+
+
+def _layer(weight: Array, level: Array, blank: Array, pool_height: int, pool_width: int) -> Layer:
+    side = weight.shape[1]
+    points = pool_width + side - 1
+
+    def evaluation(terms: int) -> Array:
+        return np.vstack([np.vander(POINTS[: points - 1], terms, increasing=True), np.eye(terms)[-1]])
+
+    def aligned(array: Array) -> Array:
+        return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32).numpy()
+
+    point_weight = np.einsum("pr,odri->pdio", evaluation(side), weight)
+    winograd = np.linalg.inv(evaluation(points)).T, point_weight, evaluation(pool_width).T
+    return Layer(aligned(weight), level, blank, pool_height, pool_width, *map(aligned, winograd))
+
+
+def _maps(layers: tuple[Layer, ...], height: int, width: int) -> tuple[Map, ...]:
+    maps: list[Map] = []
+    for layer in layers:
+        side, points = layer.weight.shape[1], len(layer.to_points) if maps else 0
+        rows, columns = (height - side + 1) // layer.pool_height, (width - side + 1) // layer.pool_width
+        maps.append(
+            Map(
+                values=_zeros(rows, columns, LANES),
+                inked=np.zeros((rows, columns), bool),
+                winners=_zeros(rows, columns, LANES),
+                gradient=_zeros(rows, columns, LANES),
+                line=_zeros(width),
+                tiles=np.zeros(height * columns, np.int64),
+                tile_points=_zeros(points, height * columns, LANES),
+                sums=_zeros(points, (height - side + 1) * columns + 1, LANES),
+            )
+        )
+        height, width = rows, columns
+    return tuple(maps)
+
+
+@kernel
+def _forward(
+    layers: tuple[Layer, ...], maps: tuple[Map, ...], images: Array, pixels: Array, features: Array
+) -> None:
+    for index in range(len(images)):
+        _run_layers(layers, maps, images[index], pixels)
+        _copy(maps[2].values, features[index])
+
+
+@kernel
+def _backward(
+    layers: tuple[Layer, ...],
+    maps: tuple[Map, ...],
+    images: Array,
+    pixels: Array,
+    gradients: Array,
+    sums: tuple[Gradients, ...],
+) -> None:
+    for index in range(len(images)):
+        _run_layers(layers, maps, images[index], pixels)  # again, so that no picture's maps need keeping
+        _copy(gradients[index], maps[2].gradient)
+        for depth in (2, 1):
+            through_activation(layers[depth], maps[depth], sums[depth])
+            through_hidden_layer(layers[depth], maps[depth - 1], maps[depth], sums[depth])
+        through_activation(layers[0], maps[0], sums[0])
+        through_first_layer(layers[0], pixels, maps[0], sums[0])
+
+
+@compiled
+def _run_layers(layers: tuple[Layer, ...], maps: tuple[Map, ...], image: Array, pixels: Array) -> None:
+    for at in range(image.size):
+        pixels.flat[at] = np.float32(image.flat[at]) * np.float32(1 / 255)
+    first_layer(layers[0], pixels, maps[0])
+    for depth in (1, 2):
+        hidden_layer(layers[depth], maps[depth - 1], maps[depth])
+
+
+@compiled
+def _copy(source: Array, target: Array) -> None:
+    for at in range(source.size):
+        target.flat[at] = source.flat[at]

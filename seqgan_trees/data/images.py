@@ -1,0 +1,89 @@
+"""Real pictures, in the thesis's format: PNGs with their subject in the middle, and perhaps its source."""
+
+import io
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from seqgan_trees.data.files import open_files
+from seqgan_trees.errors import DataError
+from seqgan_trees.renderers import Renderer
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """Pictures that are indexed like a list, each like one of a renderer's."""
+
+    images: Tensor
+    """(count, channels, height, width) uint8."""
+    sources: tuple[str, ...] = ()
+    """The text of each `1.tex` that lay beside a `1.png`."""
+    label: str = "real"
+    """What a run's files call these pictures."""
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: int | slice | Tensor) -> Tensor:
+        return self.images[index]
+
+
+def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
+    """Read every PNG in a folder tree or zip file, and cut the renderer's canvas out of its middle.
+
+    Ink is the alpha channel, or the darkness of an opaque picture. Pictures with no ink on the canvas
+    are left out, with a warning.
+    """
+    path, (channels, height, width) = Path(path), renderer.shape
+    if channels != 1:
+        raise DataError(f"pictures are loaded as one channel of ink, but the renderer draws {channels}")
+    with open_files(path) as files:
+        names = [name for name in files if name.suffix.lower() == ".png"]
+        if not names:
+            raise DataError(f"{path} holds no PNG file")
+        images, count = np.empty((len(names), 1, height, width), np.uint8), 0
+        sources, blank = [], []
+        for name in names:
+            images[count, 0] = _ink(files[name], f"{path / name}", height, width)
+            if not images[count].any():
+                blank.append(str(name))
+                continue
+            count += 1
+            if read_source := files.get(name.with_suffix(".tex")):
+                sources.append(read_source().decode("utf-8-sig", errors="replace"))
+    if blank:
+        complaint = f"{len(blank)} of the {len(names)} pictures in {path} have no ink in their central {width}x{height} pixels"
+        if count == 0:
+            raise DataError(complaint)
+        warnings.warn(f"{complaint}, and are left out: {', '.join(blank[:10])}", stacklevel=2)
+    return ImageSet(torch.from_numpy(images[:count]), tuple(sources))
+
+
+def _ink(read: Callable[[], bytes], name: str, height: int, width: int) -> Image.Image:
+    try:
+        with Image.open(io.BytesIO(read()), formats=["PNG"]) as image:
+            if image.mode.startswith("I"):
+                raise DataError(f"{name} has 16 bits a pixel; save it with 8")
+            left, top = (image.width - width) // 2, (image.height - height) // 2
+            inside = (
+                max(left, 0),
+                max(top, 0),
+                min(left + width, image.width),
+                min(top + height, image.height),
+            )
+            middle = image.crop(inside).convert("LA")
+    except (OSError, SyntaxError, Image.DecompressionBombError, zipfile.BadZipFile, zlib.error) as error:
+        raise DataError(f"{name} is not a readable PNG: {type(error).__name__}: {error}") from None
+    grey, alpha = middle.split()
+    ink = ImageOps.invert(grey) if alpha.getextrema()[0] == 255 else alpha
+    if ink.histogram()[0] < ink.width * ink.height / 4:
+        raise DataError(f"{name} has no white or transparent background")
+    return ink.crop((min(left, 0), min(top, 0), min(left, 0) + width, min(top, 0) + height))

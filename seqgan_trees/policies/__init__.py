@@ -1,0 +1,7 @@
+"""Writing words, one symbol at a time."""
+
+from seqgan_trees.policies.base import Policy
+from seqgan_trees.policies.gru import GRUPolicy
+from seqgan_trees.policies.sampler import Episodes, Sampler
+
+__all__ = ["Episodes", "GRUPolicy", "Policy", "Sampler"]

@@ -1,0 +1,54 @@
+"""The thesis's recurrent policy."""
+
+import torch
+from torch import Tensor, nn
+from typing_extensions import override
+
+from seqgan_trees.policies.base import Policy
+
+
+class GRUPolicy(Policy):
+    """One-hot input, all zeros at the start, then GRU layers and a linear one.
+
+    `symbols` is the alphabet's size. `rectified` puts the thesis's ReLU on the logits, which leaves a
+    symbol no gradient once its logit is below zero.
+    """
+
+    def __init__(
+        self,
+        symbols: int,
+        *,
+        hidden: int = 32,
+        layers: int = 2,
+        dropout: float = 0.0,
+        rectified: bool = False,
+    ) -> None:
+        super().__init__()
+        self.settings = {
+            "symbols": symbols,
+            "hidden": hidden,
+            "layers": layers,
+            "dropout": dropout,
+            "rectified": rectified,
+        }
+        self.rectified = rectified
+        self.gru = nn.GRU(symbols, hidden, layers, dropout=dropout)
+        self.output = nn.Linear(hidden, symbols)
+
+    @override
+    def start(self, batch: int) -> Tensor:
+        return self.output.weight.new_zeros(batch, self.gru.num_layers, self.gru.hidden_size)
+
+    @override
+    def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        one_hot = memory.new_zeros(len(previous), self.gru.input_size)
+        one_hot.scatter_(1, previous.clamp(min=0)[:, None], (previous >= 0).to(memory.dtype)[:, None])
+        features, memory = self.gru(one_hot[None], memory.transpose(0, 1).contiguous())
+        logits = self.output(features[0])
+        return logits.relu() if self.rectified else logits, memory.transpose(0, 1)
+
+    @override
+    def favour(self, log_weights: Tensor) -> None:
+        with torch.no_grad():
+            # Softmax ignores the shift, and the ReLU would flatten all that is negative.
+            self.output.bias.copy_(log_weights - log_weights.min())

@@ -1,0 +1,7 @@
+"""From verdicts on whole trees to rewards for single choices."""
+
+from seqgan_trees.rewards.base import RewardEstimator, Scorer
+from seqgan_trees.rewards.monte_carlo import MonteCarloEstimator
+from seqgan_trees.rewards.scoring import REWARDS, CriticScorer
+
+__all__ = ["REWARDS", "CriticScorer", "MonteCarloEstimator", "RewardEstimator", "Scorer"]

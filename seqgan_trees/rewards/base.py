@@ -1,0 +1,23 @@
+"""The contract of a reward estimator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from torch import Tensor
+
+from seqgan_trees.policies import Episodes, Policy
+
+Scorer = Callable[[Tensor], Tensor]
+"""Maps (batch, length) ids to their trees' (batch,) rewards."""
+
+
+class RewardEstimator(ABC):
+    """Spreads the critic's verdict on whole trees over the choices that built them."""
+
+    @abstractmethod
+    def follow(self, policy: Policy) -> None:
+        """Take note of the policy as it is now. This comes before the first estimate and after each iteration."""
+
+    @abstractmethod
+    def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:
+        """Return Q(prefix, symbol) as (batch, length), zero after a word's last symbol."""

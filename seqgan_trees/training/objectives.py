@@ -1,0 +1,31 @@
+"""What the policy is trained on."""
+
+import math
+from typing import Literal
+
+from torch import Tensor
+
+from seqgan_trees.policies import Episodes
+
+
+def advantages(values: Tensor, chosen: Tensor, baseline: float | Literal["mean"]) -> Tensor:
+    """Take the baseline off Q (batch, length), where symbols were `chosen`."""
+    if isinstance(baseline, str):
+        # Leaving out a word's own value keeps the gradient unbiased.
+        others = (chosen.sum(0) - 1).clamp(min=1)
+        return (values - (values.sum(0) - values) / others) * chosen
+    return (values - baseline) * chosen
+
+
+def entropies(log_probabilities: Tensor) -> Tensor:
+    """Return the bits (batch, length) of distributions (batch, length, symbols), which may have masked symbols."""
+    finite = log_probabilities.where(log_probabilities.isfinite(), 0)
+    return -(finite.exp() * finite).sum(2) / math.log(2)
+
+
+def reinforce(
+    log_probabilities: Tensor, episodes: Episodes, advantage: Tensor, entropy_bonus: float
+) -> Tensor:
+    """Return each position's loss (length,), as a mean over the batch. Their sum is REINFORCE's loss."""
+    of_choices = log_probabilities.gather(2, episodes.words.clamp(min=0)[..., None])[..., 0]
+    return -(of_choices * advantage + entropy_bonus * entropies(log_probabilities)).mean(0)
