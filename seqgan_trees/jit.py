@@ -34,10 +34,10 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def across_cores(work: Callable[[slice], Result], count: int, *, least: int) -> list[Result]:
-    """Share `count` rows among torch's number of threads, giving each at least `least`."""
+def across_cores(work: Callable[[Array], Result], count: int, *, least: int) -> list[Result]:
+    """Deal the indices of `count` rows to torch's number of threads, at least `least` to each."""
     threads = max(1, min(torch.get_num_threads(), count // least))
-    shares = [slice(count * thread // threads, count * (thread + 1) // threads) for thread in range(threads)]
+    shares = [np.arange(thread, count, threads) for thread in range(threads)]
     with ThreadPoolExecutor(threads) as pool:
         others = pool.map(work, shares[1:])
         return [work(shares[0]), *others]

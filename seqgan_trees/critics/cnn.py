@@ -31,7 +31,7 @@ class CNNCritic(Critic):
         channels, *sides = shape
         pools = [LONG_POOLS if side >= LONG_SIDE else SHORT_POOLS for side in sides]
         (rows, height), (columns, width) = map(_fit, sides, pools, [whole_canvas] * 2)
-        self.padding = (0, width - sides[1], 0, height - sides[0])
+        self.seen = height, width
         self.pools = list(zip(*pools, strict=True))
         self.convolutions = nn.ModuleList(
             nn.Conv2d(inputs, CHANNELS, kernel)
@@ -51,14 +51,15 @@ class CNNCritic(Critic):
             raise DataError(
                 f"the critic takes uint8 pictures of {self.shape}, not {images.dtype} of {tuple(images.shape[1:])}"
             )
-        logits: Tensor = self.head(self._features(functional.pad(images, self.padding)).flatten(1))
+        logits: Tensor = self.head(self._features(images).flatten(1))
         return logits[:, 0]
 
     def _features(self, images: Tensor) -> Tensor:
         weight = next(self.parameters())
         if weight.is_cpu and weight.dtype == torch.float32:
-            return sparse_features(images, cast(Sequence[nn.Conv2d], self.convolutions), self.pools)
-        features = images.to(weight.dtype) / 255
+            return sparse_features(images, self.seen, cast(Sequence[nn.Conv2d], self.convolutions), self.pools)
+        padding = (0, self.seen[1] - images.shape[3], 0, self.seen[0] - images.shape[2])
+        features = functional.pad(images, padding).to(weight.dtype) / 255
         for convolution, pool in zip(self.convolutions, self.pools, strict=True):
             features = functional.selu(functional.max_pool2d(convolution(features), pool))
         return features

@@ -1,6 +1,7 @@
 """The compiled layers as one differentiable torch function, with the results of torch's own layers."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -22,45 +23,48 @@ POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2)  # with infinity, where Winograd's pol
 Pools = Sequence[tuple[int, int]]
 
 
-def sparse_features(images: Tensor, convolutions: Sequence[nn.Conv2d], pools: Pools) -> Tensor:
-    """Run (batch, channels, height, width) uint8 through three layers that leave no remainder of them."""
+def sparse_features(
+    images: Tensor, size: tuple[int, int], convolutions: Sequence[nn.Conv2d], pools: Pools
+) -> Tensor:
+    """Run (batch, channels, height, width) uint8 through three layers.
+
+    Pictures are first cut or padded, at the bottom and right, to `size`, of which the layers leave no remainder.
+    """
     parameters, blank = [], torch.zeros(images.shape[1])
     for convolution in convolutions:
         level = functional.linear(blank, convolution.weight.sum((2, 3)), convolution.bias)
         blank = functional.selu(level)
         order = (0, 2, 3, 1) if parameters else (1, 2, 3, 0)
         parameters += [convolution.weight.permute(order), level, blank]
-    differences: Tensor = _Layers.apply(images.contiguous().numpy(), pools, *parameters)  # type: ignore[no-untyped-call]
+    differences: Tensor = _Layers.apply(images.contiguous().numpy(), size, pools, *parameters)  # type: ignore[no-untyped-call]
     return (differences + blank).permute(0, 3, 1, 2)
 
 
 class _Layers(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, images: Array, pools: Pools, *parameters: Tensor) -> Tensor:
+    def forward(ctx: Any, images: Array, size: tuple[int, int], pools: Pools, *parameters: Tensor) -> Tensor:
         arrays = [np.array(parameter.detach().numpy(), order="C") for parameter in parameters]
         layers = tuple(_layer(*arrays[3 * index : 3 * index + 3], *pool) for index, pool in enumerate(pools))
-        ctx.images, ctx.layers = images, layers
+        ctx.images, ctx.size, ctx.layers = images, size, layers
+        features = np.empty((len(images), *_sizes(layers, size)[-1], LANES), np.float32)
 
-        def run(share: slice) -> Array:
-            maps = _maps(layers, *images.shape[2:])
-            features = np.empty((len(images[share]), *maps[2].values.shape), np.float32)
-            _forward(layers, maps, images[share], np.empty(images.shape[1:], np.float32), features)
-            return features
+        def run(rows: Array) -> None:
+            _forward(layers, _maps(layers, size), _zeros(images.shape[1], *size), images, rows, features)
 
-        return torch.from_numpy(np.concatenate(across_cores(run, len(images), least=8)))
+        across_cores(run, len(images), least=8)
+        return torch.from_numpy(features)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        images, layers, gradients = ctx.images, ctx.layers, gradient.contiguous().numpy()
+        images, size, layers, gradients = ctx.images, ctx.size, ctx.layers, gradient.contiguous().numpy()
 
-        def run(share: slice) -> list[Array]:
+        def run(rows: Array) -> list[Array]:
             sums = tuple(Gradients(*(_zeros(*part.shape) for part in layer[:3])) for layer in layers)
-            pixels = np.empty(images.shape[1:], np.float32)
-            _backward(layers, _maps(layers, *images.shape[2:]), images[share], pixels, gradients[share], sums)
+            _backward(layers, _maps(layers, size), _zeros(images.shape[1], *size), images, rows, gradients, sums)
             return [part for layer_sums in sums for part in layer_sums]
 
         shares = across_cores(run, len(images), least=8)
-        return None, None, *(torch.from_numpy(np.sum(parts, 0)) for parts in zip(*shares, strict=True))
+        return None, None, None, *(torch.from_numpy(np.sum(parts, 0)) for parts in zip(*shares, strict=True))
 
 
 def _zeros(*shape: int) -> Array:
@@ -82,11 +86,19 @@ def _layer(weight: Array, level: Array, blank: Array, pool_height: int, pool_wid
     return Layer(aligned(weight), level, blank, pool_height, pool_width, *map(aligned, winograd))
 
 
-def _maps(layers: tuple[Layer, ...], height: int, width: int) -> tuple[Map, ...]:
-    maps: list[Map] = []
+def _sizes(layers: tuple[Layer, ...], size: tuple[int, int]) -> list[tuple[int, int]]:
+    """The (height, width) of the picture and of each layer's output."""
+    sizes = [size]
     for layer in layers:
-        side, points = layer.weight.shape[1], len(layer.to_points) if maps else 0
-        rows, columns = (height - side + 1) // layer.pool_height, (width - side + 1) // layer.pool_width
+        (height, width), side = sizes[-1], layer.weight.shape[1]
+        sizes.append(((height - side + 1) // layer.pool_height, (width - side + 1) // layer.pool_width))
+    return sizes
+
+
+def _maps(layers: tuple[Layer, ...], size: tuple[int, int]) -> tuple[Map, ...]:
+    maps: list[Map] = []
+    for layer, ((height, width), (rows, columns)) in zip(layers, pairwise(_sizes(layers, size)), strict=True):
+        points = len(layer.to_points) if maps else 0  # the first layer has no use for Winograd
         maps.append(
             Map(
                 values=_zeros(rows, columns, LANES),
@@ -96,18 +108,17 @@ def _maps(layers: tuple[Layer, ...], height: int, width: int) -> tuple[Map, ...]
                 line=_zeros(width),
                 tiles=np.zeros(height * columns, np.int64),
                 tile_points=_zeros(points, height * columns, LANES),
-                sums=_zeros(points, (height - side + 1) * columns + 1, LANES),
+                sums=_zeros(points, rows * layer.pool_height * columns + 1, LANES),
             )
         )
-        height, width = rows, columns
     return tuple(maps)
 
 
 @kernel
 def _forward(
-    layers: tuple[Layer, ...], maps: tuple[Map, ...], images: Array, pixels: Array, features: Array
+    layers: tuple[Layer, ...], maps: tuple[Map, ...], pixels: Array, images: Array, rows: Array, features: Array
 ) -> None:
-    for index in range(len(images)):
+    for index in rows:
         _run_layers(layers, maps, images[index], pixels)
         _copy(maps[2].values, features[index])
 
@@ -116,12 +127,13 @@ def _forward(
 def _backward(
     layers: tuple[Layer, ...],
     maps: tuple[Map, ...],
-    images: Array,
     pixels: Array,
+    images: Array,
+    rows: Array,
     gradients: Array,
     sums: tuple[Gradients, ...],
 ) -> None:
-    for index in range(len(images)):
+    for index in rows:
         _run_layers(layers, maps, images[index], pixels)  # again, so that no picture's maps need keeping
         _copy(gradients[index], maps[2].gradient)
         for depth in (2, 1):
@@ -133,8 +145,10 @@ def _backward(
 
 @compiled
 def _run_layers(layers: tuple[Layer, ...], maps: tuple[Map, ...], image: Array, pixels: Array) -> None:
-    for at in range(image.size):
-        pixels.flat[at] = np.float32(image.flat[at]) * np.float32(1 / 255)
+    for channel in range(len(image)):
+        for y in range(min(image.shape[1], pixels.shape[1])):
+            for x in range(min(image.shape[2], pixels.shape[2])):
+                pixels[channel, y, x] = np.float32(image[channel, y, x]) * np.float32(1 / 255)
     first_layer(layers[0], pixels, maps[0])
     for depth in (1, 2):
         hidden_layer(layers[depth], maps[depth - 1], maps[depth])

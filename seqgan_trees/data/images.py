@@ -1,6 +1,7 @@
 """Real pictures, in the thesis's format: PNGs with their subject in the middle, and perhaps its source."""
 
 import io
+import itertools
 import warnings
 import zipfile
 import zlib
@@ -15,6 +16,7 @@ from torch import Tensor
 
 from seqgan_trees.data.files import open_files
 from seqgan_trees.errors import DataError
+from seqgan_trees.jit import Array, across_cores
 from seqgan_trees.renderers import Renderer
 
 
@@ -49,22 +51,23 @@ def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
         names = [name for name in files if name.suffix.lower() == ".png"]
         if not names:
             raise DataError(f"{path} holds no PNG file")
-        images, count = np.empty((len(names), 1, height, width), np.uint8), 0
-        sources, blank = [], []
-        for name in names:
-            images[count, 0] = _ink(files[name], f"{path / name}", height, width)
-            if not images[count].any():
-                blank.append(str(name))
-                continue
-            count += 1
-            if read_source := files.get(name.with_suffix(".tex")):
-                sources.append(read_source().decode("utf-8-sig", errors="replace"))
-    if blank:
+        images = np.empty((len(names), 1, height, width), np.uint8)
+
+        def load(rows: Array) -> None:
+            for row in rows:
+                images[row, 0] = _ink(files[names[row]], str(path / names[row]), height, width)
+
+        across_cores(load, len(names), least=64)
+        inked = images.any((1, 2, 3))
+        beside = (name.with_suffix(".tex") for name in itertools.compress(names, inked))
+        sources = tuple(files[name]().decode("utf-8-sig", errors="replace") for name in beside if name in files)
+    if blank := [str(name) for name in itertools.compress(names, ~inked)]:
         complaint = f"{len(blank)} of the {len(names)} pictures in {path} have no ink in their central {width}x{height} pixels"
-        if count == 0:
+        if not inked.any():
             raise DataError(complaint)
         warnings.warn(f"{complaint}, and are left out: {', '.join(blank[:10])}", stacklevel=2)
-    return ImageSet(torch.from_numpy(images[:count]), tuple(sources))
+        images = images[inked]
+    return ImageSet(torch.from_numpy(images), sources)
 
 
 def _ink(read: Callable[[], bytes], name: str, height: int, width: int) -> Image.Image:

@@ -12,7 +12,7 @@ MARKS_PER_INSTRUCTION = 10  # the most: a fence of two braces, in five pieces ea
 NO_MARK = -1
 
 PROGRESS = integer_fields("marks fault")
-FINE, DOUBLE_SCRIPT, MISPLACED_LIMITS, TOO_LONG = range(4)
+DOUBLE_SCRIPT, MISPLACED_LIMITS, TOO_LONG = 1, 2, 3  # faults
 
 
 class Page(NamedTuple):

@@ -1,5 +1,6 @@
 """The default renderer for formulas."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -61,11 +62,10 @@ class TypesetRenderer(Renderer):
         )
         style = styles.DISPLAY if canvas.display else styles.TEXT
         images = np.zeros((len(words), *canvas.shape), np.uint8)
-
-        def draw(share: slice) -> Array:
-            return _draw(self._fonts.tables, self._templates, frame, style, words[share], images[share])
-
-        faults = np.concatenate(across_cores(draw, len(words), least=64))
+        progress = np.zeros(len(words), PROGRESS)
+        draw = partial(_draw, self._fonts.tables, self._templates, frame, style, words, images, progress)
+        across_cores(draw, len(words), least=64)
+        faults = progress["fault"]
         if faults.any():
             row = faults.nonzero()[0][0]
             tree = str(self.grammar.decode(words[row]))
@@ -75,19 +75,13 @@ class TypesetRenderer(Renderer):
 
 @kernel
 def _draw(
-    tables: Tables, templates: Templates, frame: Frame, style: int, words: Array, images: Array
-) -> Array:
-    """Draw each word into its blank image, and return its fault."""
+    tables: Tables, templates: Templates, frame: Frame, style: int, words: Array, images: Array, progress: Array, rows: Array
+) -> None:
     visits, program = np.empty(words.shape[1] + 1, VISIT), np.empty(LONGEST_PROGRAM, INSTRUCTION)
-    atoms, marks = (
-        np.empty(2 * LONGEST_PROGRAM, ATOM),
-        np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM, MARK),
-    )
-    progress, faults = np.empty(len(words), PROGRESS), np.empty(len(words), np.int64)
-    for row in range(len(words)):
-        page = Page(tables, marks, progress[row])
-        length = expand(templates, words[row], visits, program)
-        page.progress.marks, page.progress.fault = 0, boxes.TOO_LONG if length < 0 else boxes.FINE
-        paint(page, lay_out(page, program, length, atoms, style), frame, images[row, 0])
-        faults[row] = page.progress.fault
-    return faults
+    atoms, marks = np.empty(2 * LONGEST_PROGRAM, ATOM), np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM, MARK)
+    for row in rows:
+        page, length = Page(tables, marks, progress[row]), expand(templates, words[row], visits, program)
+        if length < 0:
+            page.progress.fault = boxes.TOO_LONG
+        else:
+            paint(page, lay_out(page, program, length, atoms, style), frame, images[row, 0])
