@@ -13,22 +13,22 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch.nn import functional
-from workloads import EXAMPLE, ExactLengthGrammar, different_words, import_file, seconds, whole_process
 
 import seqgan_trees as st
 from seqgan_trees import formulas
 
+from workloads import (
+    EXAMPLE,
+    ExactLengthGrammar,
+    different_words,
+    import_file,
+    row,
+    seconds,
+    table,
+    whole_process,
+)
+
 GRAMMAR = formulas.thesis_grammar()
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def table(*headings: str) -> None:
-    print()
-    row(*headings)
-    row(*["---"] * len(headings))
 
 
 def texts(words: torch.Tensor) -> list[str]:
@@ -43,7 +43,11 @@ def fidelity(reference, renderers) -> None:
         for renderer in renderers:
             errors = np.abs(renderer.render(words)[:, 0].numpy() - right)
             worst = errors.max((1, 2))
-            shares = f"{(worst == 0).mean():.1%}", f"{(worst <= 17).mean():.1%}", f"{errors.sum() / right.sum():.3%}"
+            shares = (
+                f"{(worst == 0).mean():.1%}",
+                f"{(worst <= 17).mean():.1%}",
+                f"{errors.sum() / right.sum():.3%}",
+            )
             row(f"`{type(renderer).__name__}`", f"{length} symbols", *shares)
 
 
@@ -79,7 +83,10 @@ def criticism(renderer, real) -> None:
         return len(images) / seconds(work)
 
     table("`CNNCritic`", "pictures a second", "times torch's own layers")
-    pictures = {"trees of 20 symbols": renderer.render(different_words(GRAMMAR, 1920)), "real formulas": real[:1920]}
+    pictures = {
+        "trees of 20 symbols": renderer.render(different_words(GRAMMAR, 1920)),
+        "real formulas": real[:1920],
+    }
     for name, images in pictures.items():
         for train in (False, True):
             ours, theirs = rate(critic, images, train), rate(plain, images[:384], train)
@@ -92,7 +99,10 @@ def policy_steps(renderer, real) -> None:
     frozen = st.Config(**vars(first.config) | {"policy_learning_rate": 0.0})
     masked = st.Config(**vars(frozen) | {"constrained": True})
     full = ExactLengthGrammar(GRAMMAR.alphabet, GRAMMAR.notation)
-    for name, grammar, config in (("untrained policy", GRAMMAR, frozen), ("every tree has 20 symbols", full, masked)):
+    for name, grammar, config in (
+        ("untrained policy", GRAMMAR, frozen),
+        ("every tree has 20 symbols", full, masked),
+    ):
         trainer = formulas.Preset(config, frequency_bias=False).trainer(grammar, renderer, real)
         row(name, f"{seconds(trainer.policy_step, repeats=5):.2f}")
 
@@ -101,8 +111,20 @@ def processes(data: Path) -> None:
     table("whole process", "seconds", "peak GB")
     with tempfile.TemporaryDirectory() as folder:
         train = (EXAMPLE, "--preset", "thesis-1", "--data", data, "--iterations", 3)
-        runs = {f"three iterations of `thesis-1`, seed {seed}": (*train, "--seed", seed, "--out", f"{folder}/{seed}") for seed in range(5)}
-        runs |= {f"`sample -n {count}`": ("-m", "seqgan_trees", "sample", f"{folder}/0", "-n", count) for count in (10, 30_000)}
+        runs = {
+            f"three iterations of `thesis-1`, seed {seed}": (
+                *train,
+                "--seed",
+                seed,
+                "--out",
+                f"{folder}/{seed}",
+            )
+            for seed in range(5)
+        }
+        runs |= {
+            f"`sample -n {count}`": ("-m", "seqgan_trees", "sample", f"{folder}/0", "-n", count)
+            for count in (10, 30_000)
+        }
         runs["`import torch`"] = ("-c", "import torch")
         for name, arguments in runs.items():
             took, memory = whole_process(*arguments)

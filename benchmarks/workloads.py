@@ -1,4 +1,4 @@
-"""What the benchmarks and their checks share: the baseline, fresh trees, and clocks."""
+"""What the benchmarks share: fresh trees, clocks and tables."""
 
 import importlib.util
 import os
@@ -21,9 +21,9 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "arxiv_formulas.py"
 class ExactLengthGrammar(st.ArityGrammar):
     """Only the trees that use up the length limit."""
 
-    def allowed(self, state: Tensor, room: int) -> Tensor:
-        would_finish = (state[:, None] + self.arities) == 1
-        return super().allowed(state, room) & (~would_finish | (room == 1))
+    def allowed(self, state: Tensor, room: Tensor) -> Tensor:
+        too_early_to_finish = (state == 1) & (room > 1)
+        return super().allowed(state, room) & ~(too_early_to_finish[:, None] & (self.arities == 0))
 
 
 def different_words(grammar: st.Grammar, count: int, length: int = 20) -> Tensor:
@@ -63,3 +63,13 @@ def whole_process(*arguments: object, **environment: str) -> tuple[float, float]
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def table(*headings: str) -> None:
+    print()
+    row(*headings)
+    row(*["---"] * len(headings))

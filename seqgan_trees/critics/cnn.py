@@ -49,7 +49,8 @@ class CNNCritic(Critic):
     def forward(self, images: Tensor) -> Tensor:
         if images.shape[1:] != self.shape or images.dtype != torch.uint8:
             raise DataError(
-                f"the critic takes uint8 pictures of {self.shape}, not {images.dtype} of {tuple(images.shape[1:])}"
+                f"the critic takes uint8 pictures of {self.shape}, "
+                f"not {images.dtype} of {tuple(images.shape[1:])}"
             )
         logits: Tensor = self.head(self._features(images).flatten(1))
         return logits[:, 0]
@@ -57,7 +58,9 @@ class CNNCritic(Critic):
     def _features(self, images: Tensor) -> Tensor:
         weight = next(self.parameters())
         if weight.is_cpu and weight.dtype == torch.float32:
-            return sparse_features(images, self.seen, cast(Sequence[nn.Conv2d], self.convolutions), self.pools)
+            return sparse_features(
+                images, self.seen, cast(Sequence[nn.Conv2d], self.convolutions), self.pools
+            )
         padding = (0, self.seen[1] - images.shape[3], 0, self.seen[0] - images.shape[2])
         features = functional.pad(images, padding).to(weight.dtype) / 255
         for convolution, pool in zip(self.convolutions, self.pools, strict=True):

@@ -36,7 +36,7 @@ class Map(NamedTuple):
     inked: Array  # (height, width) bool; elsewhere the values are zero
     winners: Array  # like values: where in its window each maximum lay, as down * pool_width + right
     gradient: Array  # like values
-    line: Array  # (input width,)
+    line: Array  # (input width,) bool
     tiles: Array  # the inked runs of `points` input cells, as input row * width + column
     tile_points: Array  # (points, tiles, LANES)
     sums: Array  # (points, rows before pooling * width + 1, LANES), zero between pictures
@@ -45,29 +45,34 @@ class Map(NamedTuple):
 @compiled
 def first_layer(layer: Layer, pixels: Array, output: Map) -> None:
     """Take (channels, height, width) float32 pixels. The pooling's width must be even."""
+    _clear(output)
     for row in range(output.inked.shape[0]):
-        _find_ink(layer, pixels, row, output)
+        if not _find_ink(layer, pixels, row, output):
+            continue
         for column in range(output.inked.shape[1]):
-            best, winner = fill(-np.inf), fill(0)
-            for down in range(layer.pool_height if output.inked[row, column] else 0):
-                for right in range(0, layer.pool_width, 2):
-                    one, two = _convolve_pair(
-                        layer, pixels, row * layer.pool_height + down, column * layer.pool_width + right
-                    )
-                    best, winner = _contest(best, winner, one, down * layer.pool_width + right)
-                    best, winner = _contest(best, winner, two, down * layer.pool_width + right + 1)
+            if not output.inked[row, column]:
+                continue
+            y, x, best, winner = row * layer.pool_height, column * layer.pool_width, fill(-np.inf), fill(0)
+            for down in range(layer.pool_height):
+                for pair in range(layer.pool_width >> 1):
+                    place = down * layer.pool_width + 2 * pair
+                    one, two = _convolve_pair(layer, pixels, y + down, x + 2 * pair)
+                    best, winner = _contest(best, winner, one, place)
+                    best, winner = _contest(best, winner, two, place + 1)
             _activate(layer, output, row, column, best, winner)
 
 
 @compiled
 def hidden_layer(layer: Layer, source: Map, output: Map) -> None:
-    points, side, width = len(layer.to_points), layer.weight.shape[1], output.inked.shape[1]
-    _multiply(layer, output, _gather_tiles(layer, source, output), (len(source.inked) - side + 1) * width)
-    plane = output.sums.shape[1] * LANES
-    for row in range(len(output.inked)):
+    _clear(output)
+    _multiply(layer, output, _gather_tiles(layer, source, output))
+    points, (height, width), plane = len(layer.to_points), output.inked.shape, output.sums[0].size
+    for row in range(height):
         for column in range(width):
+            if not output.inked[row, column]:
+                continue
             best, winner = fill(-np.inf), fill(0)
-            for down in range(layer.pool_height if output.inked[row, column] else 0):
+            for down in range(layer.pool_height):
                 at = ((row * layer.pool_height + down) * width + column) * LANES
                 for right in range(layer.pool_width):
                     total = fill(0)
@@ -80,21 +85,31 @@ def hidden_layer(layer: Layer, source: Map, output: Map) -> None:
 
 
 @compiled
-def _find_ink(layer: Layer, pixels: Array, row: int, output: Map) -> None:
-    """Mark the cells of one output row that have ink in view."""
-    line = output.line
+def _clear(output: Map) -> None:
+    for cell in range(output.inked.size):
+        if output.inked.flat[cell]:
+            output.inked.flat[cell] = False
+            store(output.values, cell * LANES, fill(0))
+
+
+@compiled
+def _find_ink(layer: Layer, pixels: Array, row: int, output: Map) -> bool:
+    """Mark the cells of one output row that have ink in view, and return whether there are any."""
+    line, found = output.line, False
     for x in range(len(line)):
-        line[x] = 0
+        line[x] = False
     for channel in range(len(pixels)):
         for down in range(layer.pool_height + FIRST_KERNEL - 1):
             source = pixels[channel, row * layer.pool_height + down]
             for x in range(len(line)):
-                line[x] += source[x]
-    for column in range(output.inked.shape[1]):
+                line[x] |= source[x] > 0
+                found |= source[x] > 0
+    for column in range(output.inked.shape[1] if found else 0):
         inked = False
         for right in range(layer.pool_width + FIRST_KERNEL - 1):
-            inked |= line.flat[column * layer.pool_width + right] > 0
+            inked |= line.flat[column * layer.pool_width + right]
         output.inked[row, column] = inked
+    return found
 
 
 @compiled
@@ -116,9 +131,6 @@ def _convolve_pair(layer: Layer, pixels: Array, y: int, x: int) -> tuple[Lanes, 
 def _gather_tiles(layer: Layer, source: Map, output: Map) -> int:
     """List and transform the inked tiles, mark the output cells that they reach, and return their number."""
     points, side, (height, width) = len(layer.to_points), layer.weight.shape[1], output.inked.shape
-    for row in range(height):
-        for column in range(width):
-            output.inked[row, column] = False
     count = 0
     for y in range(len(source.inked)):
         for column in range(width):
@@ -127,13 +139,15 @@ def _gather_tiles(layer: Layer, source: Map, output: Map) -> int:
                 inked |= source.inked[y, x + right]
             if not inked:
                 continue
-            for point in range(points):
-                total = fill(0)
+            start = (y * source.inked.shape[1] + x) * LANES
+            for point in range(0, points, 2):
+                one, two, other = fill(0), fill(0), min(point + 1, points - 1)
                 for right in range(points):
-                    total += layer.to_points[point, right] * load(
-                        source.values, (y * source.inked.shape[1] + x + right) * LANES
-                    )
-                store(output.tile_points, (point * len(output.tiles) + count) * LANES, total)
+                    cell = load(source.values, start + right * LANES)
+                    one += layer.to_points.flat[point * points + right] * cell
+                    two += layer.to_points.flat[other * points + right] * cell
+                store(output.tile_points, (point * len(output.tiles) + count) * LANES, one)
+                store(output.tile_points, (other * len(output.tiles) + count) * LANES, two)
             output.tiles[count] = y * width + column
             count += 1
             for row in range(
@@ -144,9 +158,9 @@ def _gather_tiles(layer: Layer, source: Map, output: Map) -> int:
 
 
 @compiled
-def _multiply(layer: Layer, output: Map, count: int, spare: int) -> None:
+def _multiply(layer: Layer, output: Map, count: int) -> None:
     """Add each tile's share to the rows above it. Nearly all the critic's time is spent here."""
-    tiles, width = output.tiles, output.inked.shape[1]
+    tiles, width, spare = output.tiles, output.inked.shape[1], output.sums.shape[1] - 1
     for point in range(len(layer.to_points)):
         values, sums, first, stop = output.tile_points[point], output.sums[point], 0, 0
         for down in range(layer.weight.shape[1]):
@@ -179,11 +193,8 @@ def _contest(best: Lanes, winner: Lanes, rival: Lanes, place: int) -> tuple[Lane
 @compiled
 def _activate(layer: Layer, output: Map, row: int, column: int, best: Lanes, winner: Lanes) -> None:
     at = (row * output.inked.shape[1] + column) * LANES
-    if output.inked[row, column]:
-        store(output.values, at, _selu(best + load(layer.level, 0)) - load(layer.blank, 0))
-        store(output.winners, at, winner)
-    else:
-        store(output.values, at, fill(0))
+    store(output.values, at, _selu(best + load(layer.level, 0)) - load(layer.blank, 0))
+    store(output.winners, at, winner)
 
 
 @compiled

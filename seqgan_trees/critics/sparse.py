@@ -1,5 +1,6 @@
 """The compiled layers as one differentiable torch function, with the results of torch's own layers."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -28,9 +29,10 @@ def sparse_features(
 ) -> Tensor:
     """Run (batch, channels, height, width) uint8 through three layers.
 
-    Pictures are first cut or padded, at the bottom and right, to `size`, of which the layers leave no remainder.
+    Pictures are cut or padded at the bottom and right to `size`, of which the layers leave no remainder.
     """
-    parameters, blank = [], torch.zeros(images.shape[1])
+    parameters: list[Tensor] = []
+    blank = torch.zeros(images.shape[1])
     for convolution in convolutions:
         level = functional.linear(blank, convolution.weight.sum((2, 3)), convolution.bias)
         blank = functional.selu(level)
@@ -43,8 +45,8 @@ def sparse_features(
 class _Layers(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, images: Array, size: tuple[int, int], pools: Pools, *parameters: Tensor) -> Tensor:
-        arrays = [np.array(parameter.detach().numpy(), order="C") for parameter in parameters]
-        layers = tuple(_layer(*arrays[3 * index : 3 * index + 3], *pool) for index, pool in enumerate(pools))
+        arrays = [_aligned(parameter.detach().numpy()) for parameter in parameters]
+        layers = tuple(map(_layer, arrays[0::3], arrays[1::3], arrays[2::3], pools))
         ctx.images, ctx.size, ctx.layers = images, size, layers
         features = np.empty((len(images), *_sizes(layers, size)[-1], LANES), np.float32)
 
@@ -60,7 +62,9 @@ class _Layers(torch.autograd.Function):
 
         def run(rows: Array) -> list[Array]:
             sums = tuple(Gradients(*(_zeros(*part.shape) for part in layer[:3])) for layer in layers)
-            _backward(layers, _maps(layers, size), _zeros(images.shape[1], *size), images, rows, gradients, sums)
+            _backward(
+                layers, _maps(layers, size), _zeros(images.shape[1], *size), images, rows, gradients, sums
+            )
             return [part for layer_sums in sums for part in layer_sums]
 
         shares = across_cores(run, len(images), least=8)
@@ -68,22 +72,28 @@ class _Layers(torch.autograd.Function):
 
 
 def _zeros(*shape: int) -> Array:
-    return torch.zeros(shape).numpy()  # torch aligns its memory to cache lines, and numpy does not
+    """Zeros that start on a cache line, so that no lanes straddle one more than they must."""
+    size = math.prod(shape)
+    room = np.zeros(size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
-def _layer(weight: Array, level: Array, blank: Array, pool_height: int, pool_width: int) -> Layer:
-    side = weight.shape[1]
+def _aligned(array: Array) -> Array:
+    copy = _zeros(*array.shape)
+    copy[...] = array
+    return copy
+
+
+def _layer(weight: Array, level: Array, blank: Array, pool: tuple[int, int]) -> Layer:
+    side, (pool_height, pool_width) = weight.shape[1], pool
     points = pool_width + side - 1
 
     def evaluation(terms: int) -> Array:
         return np.vstack([np.vander(POINTS[: points - 1], terms, increasing=True), np.eye(terms)[-1]])
 
-    def aligned(array: Array) -> Array:
-        return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32).numpy()
-
     point_weight = np.einsum("pr,odri->pdio", evaluation(side), weight)
     winograd = np.linalg.inv(evaluation(points)).T, point_weight, evaluation(pool_width).T
-    return Layer(aligned(weight), level, blank, pool_height, pool_width, *map(aligned, winograd))
+    return Layer(weight, level, blank, pool_height, pool_width, *map(_aligned, winograd))
 
 
 def _sizes(layers: tuple[Layer, ...], size: tuple[int, int]) -> list[tuple[int, int]]:
@@ -105,7 +115,7 @@ def _maps(layers: tuple[Layer, ...], size: tuple[int, int]) -> tuple[Map, ...]:
                 inked=np.zeros((rows, columns), bool),
                 winners=_zeros(rows, columns, LANES),
                 gradient=_zeros(rows, columns, LANES),
-                line=_zeros(width),
+                line=np.zeros(width, bool),
                 tiles=np.zeros(height * columns, np.int64),
                 tile_points=_zeros(points, height * columns, LANES),
                 sums=_zeros(points, rows * layer.pool_height * columns + 1, LANES),
@@ -116,7 +126,12 @@ def _maps(layers: tuple[Layer, ...], size: tuple[int, int]) -> tuple[Map, ...]:
 
 @kernel
 def _forward(
-    layers: tuple[Layer, ...], maps: tuple[Map, ...], pixels: Array, images: Array, rows: Array, features: Array
+    layers: tuple[Layer, ...],
+    maps: tuple[Map, ...],
+    pixels: Array,
+    images: Array,
+    rows: Array,
+    features: Array,
 ) -> None:
     for index in rows:
         _run_layers(layers, maps, images[index], pixels)

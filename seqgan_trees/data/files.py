@@ -13,7 +13,7 @@ Files = dict[PurePosixPath, Callable[[], bytes]]
 
 @contextmanager
 def open_files(path: Path) -> Iterator[Files]:
-    """Yield a reader for each file below `path`, by relative name and in sorted order. Hidden ones are left out."""
+    """Yield a reader for each file below `path` that is not hidden, sorted by relative name."""
     if path.is_dir():
         files = (file for file in path.rglob("*") if file.is_file())
         yield _visible({file.relative_to(path).as_posix(): file.read_bytes for file in files})

@@ -58,11 +58,16 @@ def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
                 images[row, 0] = _ink(files[names[row]], str(path / names[row]), height, width)
 
         across_cores(load, len(names), least=64)
-        inked = images.any((1, 2, 3))
+        inked = np.array([image.any() for image in images])
         beside = (name.with_suffix(".tex") for name in itertools.compress(names, inked))
-        sources = tuple(files[name]().decode("utf-8-sig", errors="replace") for name in beside if name in files)
+        sources = tuple(
+            files[name]().decode("utf-8-sig", errors="replace") for name in beside if name in files
+        )
     if blank := [str(name) for name in itertools.compress(names, ~inked)]:
-        complaint = f"{len(blank)} of the {len(names)} pictures in {path} have no ink in their central {width}x{height} pixels"
+        complaint = (
+            f"{len(blank)} of the {len(names)} pictures in {path} "
+            f"have no ink in their central {width}x{height} pixels"
+        )
         if not inked.any():
             raise DataError(complaint)
         warnings.warn(f"{complaint}, and are left out: {', '.join(blank[:10])}", stacklevel=2)
@@ -70,7 +75,7 @@ def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
     return ImageSet(torch.from_numpy(images), sources)
 
 
-def _ink(read: Callable[[], bytes], name: str, height: int, width: int) -> Image.Image:
+def _ink(read: Callable[[], bytes], name: str, height: int, width: int) -> Array:
     try:
         with Image.open(io.BytesIO(read()), formats=["PNG"]) as image:
             if image.mode.startswith("I"):
@@ -89,4 +94,5 @@ def _ink(read: Callable[[], bytes], name: str, height: int, width: int) -> Image
     ink = ImageOps.invert(grey) if alpha.getextrema()[0] == 255 else alpha
     if ink.histogram()[0] < ink.width * ink.height / 4:
         raise DataError(f"{name} has no white or transparent background")
-    return ink.crop((min(left, 0), min(top, 0), min(left, 0) + width, min(top, 0) + height))
+    left, top = min(left, 0), min(top, 0)  # a small picture is padded
+    return np.asarray(ink.crop((left, top, left + width, top + height)))

@@ -62,7 +62,8 @@ def _pages(formulas: dict[int, str], canvas: Canvas, rows: int) -> str:
             rf"\message{{^^J@begin {index}^^J}}\setbox0\hbox{{${style}{formula} $}}",
             r"\message{^^J@end \the\currentgrouplevel^^J}",
             rf"\setbox2\hbox{{\unhbox2\pdfliteral page{{q 1 0 0 1 0 {row * pitch:f} cm {clip}}}%",
-            rf"\rlap{{\vbox to{height}sp{{\vss\hbox to{width}sp{{\hss\box0\hss}}\vss}}}}\pdfliteral page{{Q}}}}",
+            rf"\rlap{{\vbox to{height}sp{{\vss\hbox to{width}sp{{\hss\box0\hss}}\vss}}}}%",
+            r"\pdfliteral page{Q}}",
         ]
         if row == rows - 1 or place == len(formulas) - 1:
             lines.append(r"\shipout\box2\noindent\par")  # a paragraph resets TeX's count of errors

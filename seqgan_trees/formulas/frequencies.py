@@ -58,7 +58,7 @@ TOKEN = re.compile(
 
 
 def symbol_frequencies(sources: Sequence[str] = ()) -> dict[str, float]:
-    """Return each thesis symbol's share: counted in LaTeX `sources`, plus one, or else from a guessed table."""
+    """Return each thesis symbol's share: counted in LaTeX `sources`, plus one, or else guessed."""
     counts = Counter({symbol.name: 1 for symbol in thesis_grammar().alphabet})
     if sources:
         counts.update(name for source in sources for name in _names_in(source) if name in counts)

@@ -37,6 +37,6 @@ class ArityGrammar(Grammar):
         return state == 0
 
     @override
-    def allowed(self, state: Tensor, room: int) -> Tensor:
+    def allowed(self, state: Tensor, room: Tensor) -> Tensor:
         # The quickest way to finish is one leaf for each missing operand.
         return self.arities <= (room - state)[:, None]

@@ -42,9 +42,10 @@ class Grammar(ABC):
         """Return (batch,) bool: whether every operator so far has its operands."""
 
     @abstractmethod
-    def allowed(self, state: Tensor, room: int) -> Tensor:
-        """Return (batch, symbols) bool: what leads on to a whole tree within `room` symbols, itself included.
+    def allowed(self, state: Tensor, room: Tensor) -> Tensor:
+        """Return (batch, symbols) bool: the symbols that can lead to a whole tree.
 
+        `room` (batch,) is how many symbols each word may still take, this one included.
         Only unfinished words are asked about.
         """
 

@@ -17,7 +17,7 @@ class Policy(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """Read the `previous` (batch,) ids, `PAD` at a word's start. Return (batch, symbols) logits and new memory."""
+        """Read `previous` (batch,) ids, `PAD` at the start. Return (batch, symbols) logits and new memory."""
 
     @abstractmethod
     def favour(self, log_weights: Tensor) -> None:

@@ -14,6 +14,8 @@ from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.randomness import seeded
 
+ROLLOUTS_AT_ONCE = 4096
+
 
 @dataclass(frozen=True)
 class Episodes:
@@ -32,15 +34,16 @@ class Episodes:
 
 
 class _Prefixes(NamedTuple):
-    """Words under way, all equally long."""
+    """Words under way: where each one's next symbol goes, and what the policy and the grammar know of it."""
 
     rows: Tensor
+    positions: Tensor
     previous: Tensor
     memory: Tensor
     state: Tensor
 
     def select(self, index: Tensor) -> _Prefixes:
-        return _Prefixes(*(field[index] for field in self))
+        return _Prefixes(*(field.index_select(0, index) for field in self))
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Sampler:
     constrained: bool = True
 
     def __post_init__(self) -> None:
-        if not self.grammar.allowed(self.grammar.start(1), self.max_length).any():
+        if not self.grammar.allowed(self.grammar.start(1), torch.tensor([self.max_length])).any():
             raise ConfigError(f"no tree of the grammar fits in max_length={self.max_length}")
 
     @torch.no_grad()
@@ -64,69 +67,77 @@ class Sampler:
         words, noise_seed = torch.full((count, self.max_length), PAD), int(torch.randint(2**62, ()))
         luck = torch.rand(words.shape)
         with seeded(noise_seed):
-            for position, prefixes, logits in self._walk(policy, words):
-                words[prefixes.rows, position] = _choose(logits, luck[prefixes.rows, position])
+            for at, logits in self._walk(policy, words, self._start(policy, count), self.constrained):
+                words[at.rows, at.positions] = _choose(logits, luck[at.rows, at.positions])
         return Episodes(words, self, noise_seed)
 
     def log_probabilities(self, policy: Policy, episodes: Episodes) -> Tensor:
-        """Return the distribution that each symbol was drawn from as (batch, max_length, symbols), 0 at padding."""
-        blank = torch.zeros(len(episodes.words), len(self.grammar.alphabet))
-        columns = [blank] * self.max_length
+        """Return the distribution behind each symbol as (batch, max_length, symbols), and 0 at padding."""
+        words = episodes.words
         with seeded(episodes.noise_seed):
-            for position, prefixes, logits in self._walk(policy, episodes.words):
-                columns[position] = blank.to(logits.dtype).index_copy(0, prefixes.rows, logits.log_softmax(1))
-        return torch.stack(columns, 1)
+            steps = list(self._walk(policy, words, self._start(policy, len(words)), self.constrained))
+        places = torch.cat([at.rows for at, _ in steps]), torch.cat([at.positions for at, _ in steps])
+        distributions = torch.cat([logits for _, logits in steps]).log_softmax(1)
+        return distributions.new_zeros(*words.shape, distributions.shape[1]).index_put(places, distributions)
 
     @torch.no_grad()
-    def rollouts(self, policy: Policy, words: Tensor, copies: int) -> Iterator[tuple[int, Tensor, Tensor]]:
-        """Let `policy` complete each unfinished proper prefix of `words` (batch, max_length), `copies` times.
+    def rollouts(
+        self, policy: Policy, words: Tensor, wanted: Tensor, copies: int
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Let `policy` complete prefixes of `words` (batch, max_length), `copies` times each.
 
-        Yield the prefixes' length, their rows, and the completions as (rows, copies, max_length).
+        `wanted` marks the last symbols of those prefixes. Any that leaves no choice is passed over.
+        Return the others' rows and last positions, both (prefixes,), and the completions
+        as (prefixes, copies, max_length).
         """
-        for length, prefixes, _ in self._walk(policy, words, until_tree_ends=True):
-            if length == 0:
-                continue
-            forks = prefixes.select(torch.arange(len(prefixes.rows)).repeat_interleave(copies))
-            completions = words[forks.rows]
-            completions[:, length:] = PAD
-            forks = forks._replace(rows=torch.arange(len(completions)))
-            for position, live, logits in self._walk(policy, completions, True, (length, forks)):
-                completions[live.rows, position] = _choose(logits, torch.rand(len(logits)))
-            yield length, prefixes.rows, completions.view(-1, copies, self.max_length)
+        steps = [at for at, _ in self._walk(policy, words, self._start(policy, len(words)), True)]
+        every = _Prefixes(*map(torch.cat, zip(*steps, strict=True)))
+        chosen = ((every.positions > 0) & wanted[every.rows, every.positions - 1]).nonzero()[:, 0]
+        batches = []
+        for index in torch.split(chosen.repeat_interleave(copies), ROLLOUTS_AT_ONCE):
+            forks = every.select(index)
+            completions = words[forks.rows].where(
+                torch.arange(self.max_length) < forks.positions[:, None], PAD
+            )
+            for at, logits in self._walk(
+                policy, completions, forks._replace(rows=torch.arange(len(index))), True
+            ):
+                completions[at.rows, at.positions] = _choose(logits, torch.rand(len(logits)))
+            batches.append(completions)
+        return (
+            every.rows[chosen],
+            every.positions[chosen] - 1,
+            torch.cat(batches).view(-1, copies, self.max_length),
+        )
+
+    def _start(self, policy: Policy, count: int) -> _Prefixes:
+        rows = torch.arange(count)
+        nothing = torch.zeros_like(rows), torch.full_like(rows, PAD)
+        return _Prefixes(rows, *nothing, policy.start(count), self.grammar.start(count))
 
     def _walk(
-        self,
-        policy: Policy,
-        words: Tensor,
-        until_tree_ends: bool = False,
-        resume: tuple[int, _Prefixes] | None = None,
-    ) -> Iterator[tuple[int, _Prefixes, Tensor]]:
-        """Yield each position with the words that reach it and their masked logits.
+        self, policy: Policy, words: Tensor, at: _Prefixes, stop_with_tree: bool
+    ) -> Iterator[tuple[_Prefixes, Tensor]]:
+        """Step along `words`, yielding those still under way and the masked logits of their next symbols.
 
-        The symbols at that position are read afterwards, so the caller may choose them in between.
+        These symbols are read afterwards, so the caller may choose them in between.
         """
-        grammar, count = self.grammar, len(words)
-        first, prefixes = resume or (
-            0,
-            _Prefixes(
-                torch.arange(count), torch.full((count,), PAD), policy.start(count), grammar.start(count)
-            ),
-        )
-        for position in range(first, self.max_length):
-            if len(prefixes.rows) == 0:
-                return
-            logits, memory = policy(prefixes.previous, prefixes.memory)
+        grammar = self.grammar
+        while len(at.rows):
+            logits, memory = policy(at.previous, at.memory)
             if logits.shape[1] != len(grammar.alphabet):
                 raise ConfigError(
                     f"the policy rates {logits.shape[1]} symbols, but the grammar has {len(grammar.alphabet)}"
                 )
             if self.constrained:
-                logits = logits.where(grammar.allowed(prefixes.state, self.max_length - position), -torch.inf)
-            yield position, prefixes, logits
-            symbols = words[prefixes.rows, position]
-            prefixes = _Prefixes(prefixes.rows, symbols, memory, grammar.advance(prefixes.state, symbols))
-            if self.constrained or until_tree_ends:
-                prefixes = prefixes.select(grammar.finished(prefixes.state).logical_not().nonzero()[:, 0])
+                logits = logits.where(grammar.allowed(at.state, self.max_length - at.positions), -torch.inf)
+            yield at, logits
+            symbols = words[at.rows, at.positions]
+            at = _Prefixes(at.rows, at.positions + 1, symbols, memory, grammar.advance(at.state, symbols))
+            goes_on = at.positions < self.max_length
+            if stop_with_tree:
+                goes_on &= ~grammar.finished(at.state)
+            at = at.select(goes_on.nonzero()[:, 0])
 
 
 def _choose(logits: Tensor, luck: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ class RewardEstimator(ABC):
 
     @abstractmethod
     def follow(self, policy: Policy) -> None:
-        """Take note of the policy as it is now. This comes before the first estimate and after each iteration."""
+        """Take note of the policy as it is now: before the first estimate, and after each iteration."""
 
     @abstractmethod
     def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:

@@ -2,6 +2,7 @@
 
 import copy
 
+import numpy as np
 import torch
 from torch import Tensor
 from typing_extensions import override
@@ -16,12 +17,15 @@ class MonteCarloEstimator(RewardEstimator):
 
     That is a copy of the policy, without dropout, from the last call of `follow`. A prefix whose tree is
     finished has only one picture, so it gets that picture's reward and no rollouts.
+
+    With `share`, up to `rollouts` equal prefixes in a batch use the same completions. Each estimate keeps its
+    distribution, and the batch still has at least one completion for every prefix.
     """
 
-    def __init__(self, rollouts: int = 10) -> None:
+    def __init__(self, rollouts: int = 10, *, share: bool = True) -> None:
         if rollouts < 1:
             raise ConfigError(f"rollouts must be at least 1, not {rollouts}")
-        self.rollouts = rollouts
+        self.rollouts, self.share = rollouts, share
         self.rollout_policy: Policy | None = None
 
     @override
@@ -33,11 +37,21 @@ class MonteCarloEstimator(RewardEstimator):
         if self.rollout_policy is None:
             raise ConfigError("the estimator has no rollout policy yet; call follow(policy) first")
         words = episodes.words
-        branches = list(episodes.sampler.rollouts(self.rollout_policy, words, self.rollouts))
-        # One call, so that the scorer sees all the equal trees together.
-        batches = [words, *(completions.flatten(0, 1) for _, _, completions in branches)]
-        own, *rolled_out = score(torch.cat(batches)).split([len(batch) for batch in batches])
-        values = own[:, None].where(episodes.chosen, 0)
-        for (length, rows, _), rewards in zip(branches, rolled_out, strict=True):
-            values[rows, length - 1] = rewards.view(-1, self.rollouts).mean(1)
-        return values
+        leaders = _leaders(words, self.rollouts if self.share else 1)
+        leads = leaders == torch.arange(len(words))[:, None]
+        rows, positions, completions = episodes.sampler.rollouts(
+            self.rollout_policy, words, leads, self.rollouts
+        )
+        rewards = score(torch.cat([words, completions.flatten(0, 1)]))
+        values = rewards[: len(words), None].where(episodes.chosen, 0)
+        values[rows, positions] = rewards[len(words) :].view(-1, self.rollouts).mean(1)
+        return values.gather(0, leaders)
+
+
+def _leaders(words: Tensor, group_size: int) -> Tensor:
+    """Group the equal prefixes of (batch, length) words, and return for each the row of its group's first."""
+    order = torch.from_numpy(np.lexsort(words.numpy().T[::-1]))
+    ranks = torch.arange(len(words))[:, None]
+    differs_from_previous = (words[order] != words[order.roll(1)]).cumsum(1) > 0
+    run_starts = (ranks * differs_from_previous).cummax(0).values
+    return order[ranks - (ranks - run_starts) % group_size][order.argsort()]

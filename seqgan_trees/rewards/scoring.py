@@ -16,7 +16,7 @@ REWARDS: dict[str, Callable[[Tensor], Tensor]] = {
     "penalty": lambda logits: -torch.sigmoid(-logits),  # -(1 - D)
     "log_odds": lambda logits: logits,  # log D - log(1 - D), which still tells trees apart when D is near 0
 }
-PIXELS_AT_ONCE = 2**24
+PIXELS_AT_ONCE = 2**26
 
 
 def distinct_trees(grammar: Grammar, sequences: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,6 +39,6 @@ class CriticScorer:
     @torch.no_grad()
     def __call__(self, sequences: Tensor) -> Tensor:
         trees, inverse = distinct_trees(self.grammar, sequences)
-        chunks = trees.split(max(1, PIXELS_AT_ONCE // int(np.prod(self.renderer.shape))))
+        chunks = torch.split(trees, max(1, PIXELS_AT_ONCE // int(np.prod(self.renderer.shape))))
         self.critic.eval()
         return self.reward(torch.cat([self.critic(self.renderer.render(chunk)) for chunk in chunks]))[inverse]

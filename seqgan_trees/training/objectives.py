@@ -18,7 +18,7 @@ def advantages(values: Tensor, chosen: Tensor, baseline: float | Literal["mean"]
 
 
 def entropies(log_probabilities: Tensor) -> Tensor:
-    """Return the bits (batch, length) of distributions (batch, length, symbols), which may have masked symbols."""
+    """Return the bits (batch, length) of distributions (batch, length, symbols), masked or not."""
     finite = log_probabilities.where(log_probabilities.isfinite(), 0)
     return -(finite.exp() * finite).sum(2) / math.log(2)
 

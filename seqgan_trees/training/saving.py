@@ -84,7 +84,7 @@ class RunFolder:
 
 
 def load(path: str | Path, *, grammar: Grammar | None = None, policy: Policy | None = None) -> TreeGenerator:
-    """Open a saved run. If it used a class of your own, pass a new instance of it; a policy gets the weights."""
+    """Open a saved run. If it used a class of your own, pass an instance; a policy gets the weights."""
     path = Path(path)
     if not (path / DESCRIPTION).is_file():
         raise RunError(f"{path} is not a run: it has no {DESCRIPTION}")

@@ -79,9 +79,9 @@ class Trainer:
     def fit(
         self, *, minutes: float | None = None, iterations: int | None = None, progress: bool = True
     ) -> None:
-        """Train on, until the first limit is reached. The iteration under way at the time limit is finished."""
+        """Train on until the first limit. The iteration under way at the time limit is finished."""
         limits = [limit for limit in (minutes, iterations) if limit is not None]
-        if not limits or not all(limit > 0 for limit in limits):
+        if not limits or not all(limit > 0 for limit in limits) or not isinstance(iterations, int | None):
             raise ConfigError(f"fit needs positive minutes or iterations, not {minutes=}, {iterations=}")
         deadline = time.monotonic() + 60 * (minutes or math.inf)
         with tqdm(total=iterations, unit=" iterations", disable=not progress) as bar:
@@ -124,7 +124,7 @@ class Trainer:
         self.critic.train()
         loss_sum = correct = 0.0
         for _ in range(config.critic_epochs):
-            for batch in torch.randperm(2 * count).split(config.critic_batch_size):
+            for batch in torch.split(torch.randperm(2 * count), config.critic_batch_size):
                 # Generated pictures are drawn a batch at a time, so memory does not grow with `count`.
                 is_real, images = (
                     batch < count,

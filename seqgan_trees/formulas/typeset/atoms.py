@@ -20,9 +20,9 @@ from seqgan_trees.formulas.typeset.instructions import LIMITS_ALWAYS, LIMITS_IN_
 from seqgan_trees.formulas.typeset.styles import is_display, is_script
 from seqgan_trees.jit import Array, Record, compiled
 
-# An atom is a box. A lone glyph waits beside an empty box, or its accent's, since its neighbours may alter it.
+# An atom is a box. A lone glyph waits beside an empty box, or its accent's, as its neighbours may alter it.
 # `bar` is the rule of a lone \overline or \underline, which TeX stretches with the box.
-ATOM = integer_fields("kind style family limits glyph unslanted bar first last width height depth")
+ATOM = integer_fields("kind style family limits glyph unslanted accented bar first last width height depth")
 
 # The mu between two kinds of atom. Those written as negative vanish in scripts.
 SPACING = np.array(
@@ -46,7 +46,7 @@ STARTS_OPERAND = np.array([kind not in (Kind.REL, Kind.CLOSE, Kind.PUNCT) for ki
 @compiled
 def reset(atom: Record, kind: int, style: int, box: Box) -> None:
     atom.kind, atom.style, atom.limits = kind, style, LIMITS_IN_DISPLAY
-    atom.glyph, atom.unslanted, atom.bar = NO_GLYPH, False, NO_MARK
+    atom.glyph, atom.unslanted, atom.accented, atom.bar = NO_GLYPH, False, False, NO_MARK
     atom.first, atom.last, atom.width, atom.height, atom.depth = box
 
 
@@ -67,7 +67,7 @@ def box_of(page: Page, atom: Record) -> Box:
 
 @compiled
 def is_bare_glyph(atom: Record) -> bool:
-    return bool(atom.glyph != NO_GLYPH and atom.first == NO_MARK)
+    return bool(atom.glyph != NO_GLYPH and not atom.accented)
 
 
 @compiled

@@ -44,13 +44,17 @@ def _group(body: Program, change: Change = Change.NONE, kind: int = Kind.ORD) ->
     return [Instruction(Op.BEGIN, change), *body, Instruction(Op.END, kind)]
 
 
-def _boxed(body: Program, change: Change, family: int = codes.OWN_FAMILY) -> Program:
+def _braced(body: Program) -> Program:
+    return [Instruction(Op.BEGIN, Change.NONE), *body, Instruction(Op.END, Kind.ORD, codes.BRACES)]
+
+
+def _boxed(body: Program, change: Change) -> Program:
     """What LaTeX sets apart in an \\hbox. The empty space keeps a lone glyph from passing for a glyph."""
-    return _group([Instruction(Op.SPACE), Instruction(Op.FAMILY, family), *body], change)
+    return _group([Instruction(Op.SPACE), Instruction(Op.FAMILY, codes.OWN_FAMILY), *body], change)
 
 
 def _relation_kind(body: Program) -> int:
-    """The kind that amsmath gives to a decorated `body`: a relation or binary operator at its edge, or ORD."""
+    """The kind that amsmath gives a decorated `body`: a relation or binary operator at its edge, or ORD."""
     kinds, depth = [], 0
     for step in body:
         depth += (step.op == Op.BEGIN) - (step.op == Op.END)
@@ -122,14 +126,14 @@ class _Compiler:
             return [Instruction(Op.OPERAND, int(token[1]) - 1)]
         match token:
             case "{":
-                return _group(self.sequence(until="}"))
+                return _braced(self.sequence(until="}"))
             case "^":
                 return _group(self._argument(), Change.SUPERSCRIPT, Kind.SUPERSCRIPT)
             case "_":
                 return _group(self._argument(), Change.SUBSCRIPT, Kind.SUBSCRIPT)
             case "'":
                 begin = Instruction(Op.BEGIN, Change.SUPERSCRIPT)
-                return [begin, *self._item(r"\prime"), Instruction(Op.END, Kind.SUPERSCRIPT, True)]
+                return [begin, *self._item(r"\prime"), Instruction(Op.END, Kind.SUPERSCRIPT, codes.PRIME)]
             case "}" | r"\right":
                 raise RenderError(f"{token} closes nothing")
         known = [*self.commands, *self.declarations, *self.fonts.math_codes, *MACROS]
@@ -147,10 +151,11 @@ class _Compiler:
         return self.fonts.delimiter_codes[token]
 
     def _atom(self, kind: Kind) -> Program:
-        return _group(self._argument(), kind=kind)
+        atom = _group(self._argument(), kind=kind)
+        return [Instruction(Op.CLOSER), *atom] if kind == Kind.CLOSE else atom
 
     def _alphabet(self, family: int) -> Program:
-        return _group([Instruction(Op.FAMILY, family), *self._argument()])
+        return _braced([Instruction(Op.FAMILY, family), *self._argument()])
 
     def _fraction(self, op: Op) -> Program:
         above = _group(self._argument(), Change.NUMERATOR)
@@ -204,12 +209,13 @@ class _Compiler:
         text = "".join(self.tokens.argument())
         if not re.fullmatch(r"([A-Za-z0-9 ,()/+=-]|\.(?! ))*", text):
             raise RenderError(
-                f"text holds only letters, digits, spaces, ,()/+=- and a full stop with no space after it, not {text}"
+                f"text holds only letters, digits, spaces, ,()/+=- "
+                f"and a full stop with no space after it, not {text}"
             )
         letters = [
             Instruction(Op.WORD_SPACE) if c == " " else Instruction(Op.CHARACTER, ord(c), True) for c in text
         ]
-        return _boxed(letters, change)
+        return _boxed([Instruction(Op.STYLE, Change.UNBOLDEN), *letters], change)
 
     def _centred_dots(self) -> Program:
         return [*_group(3 * self._item(r"\cdotp"), kind=Kind.INNER), Instruction(Op.DOTS_SPACE, 3)]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from seqgan_trees.formulas.typeset.fonts import integer_fields
-from seqgan_trees.formulas.typeset.instructions import Op
+from seqgan_trees.formulas.typeset.instructions import PRIME, Op
 from seqgan_trees.formulas.typeset.styles import Change
 from seqgan_trees.grammar import PAD
 from seqgan_trees.jit import Array, compiled
@@ -79,4 +79,4 @@ def _enter(templates: Templates, visits: Array, depth: int, node: int, template:
 
 @compiled
 def _ends_in_prime(program: Array, length: int) -> bool:
-    return bool(length > 0 and program[length - 1].op == Op.END and program[length - 1].b)
+    return bool(length > 0 and program[length - 1].op == Op.END and program[length - 1].b == PRIME)

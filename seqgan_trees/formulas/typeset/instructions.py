@@ -12,7 +12,7 @@ class Op(IntEnum):
     OPERAND = 0  # run the tree's operand a, in brackets if its precedence is below b
     CHARACTER = auto()  # push the math code a; with b, leave off its italic correction
     BEGIN = auto()  # open a group, with the style change a
-    END = auto()  # lay the group out as one atom of kind a; b marks a prime, which a superscript joins
+    END = auto()  # lay the group out as one atom of kind a; b may be PRIME or BRACES
     STYLE = auto()  # apply the style change a
     FAMILY = auto()  # set letters and digits in family a, or in their own for -1
     LIMITS = auto()  # place the last operator's scripts as a says
@@ -60,6 +60,7 @@ class Instruction(NamedTuple):
 INSTRUCTION = integer_fields("op a b")
 
 LIMITS_IN_DISPLAY, LIMITS_ALWAYS, LIMITS_NEVER = range(3)
+PRIME, BRACES = 1, 2  # a group that a following superscript joins, and one that is nobody's argument
 KEEP_INK, KEEP_WIDTH, KEEP_HEIGHT = 1, 2, 4
 OWN_FAMILY = -1
 VARIABLE_FAMILY = 7  # in place of a math code's kind: an ordinary atom that follows \mathbf and the like

@@ -17,6 +17,7 @@ from seqgan_trees.formulas.typeset.boxes import (
 from seqgan_trees.formulas.typeset.delimiters import fence
 from seqgan_trees.formulas.typeset.fonts import ALPHABETS, CODES, NO_GLYPH
 from seqgan_trees.formulas.typeset.instructions import (
+    BRACES,
     KEEP_HEIGHT,
     KEEP_INK,
     KEEP_WIDTH,
@@ -29,7 +30,6 @@ from seqgan_trees.formulas.typeset.styles import SUCCESSORS, Change, face_of, gl
 from seqgan_trees.jit import Array, Record, compiled
 
 WITHOUT_ACCENTS = tuple(ALPHABETS[name] for name in ("mathcal", "mathbb", "mathfrak"))
-WIDE_BASE = 20 * 65536 + 2  # two ems, past which amssymb has wider hats and tildes
 
 
 @compiled
@@ -39,50 +39,41 @@ def lay_out(page: Page, program: Array, length: int, atoms: Array, style: int) -
     for at in range(length):
         op, a, b = program[at].op, program[at].a, program[at].b
         if op == Op.CHARACTER:
-            reset(atoms[top], (a >> 12) % VARIABLE_FAMILY, style, blank(0, 0, 0))
-            atoms[top].glyph, atoms[top].unslanted = _glyph(a, family, style), b
-            top += 1
+            top = _push(atoms, top, (a >> 12) % VARIABLE_FAMILY, style, blank(0, 0, 0))
+            atoms[top - 1].glyph, atoms[top - 1].unslanted = _glyph(a, family, style), b
         elif op == Op.BEGIN:
-            is_a_script = a == Change.SUPERSCRIPT or a == Change.SUBSCRIPT
-            if is_a_script and (
-                top == 0 or atoms[top - 1].kind == Kind.GROUP or atoms[top - 1].kind == Kind.SPACE
-            ):
-                reset(atoms[top], Kind.ORD.value, style, blank(0, 0, 0))
-                top += 1
-            reset(atoms[top], Kind.GROUP.value, style, blank(0, 0, 0))
-            atoms[top].family, style = family, SUCCESSORS[style, a]
-            top += 1
+            top = _open_group(atoms, top, a, style, family)
+            style = SUCCESSORS[style, a]
         elif op == Op.END:
             group = top - 1
             while atoms[group].kind != Kind.GROUP:
                 group -= 1
             style, family = atoms[group].style, atoms[group].family
-            _close_group(page, atoms, group, top, a)
-            top = group + 1
+            top = _close_group(page, atoms, group, top, a, b == BRACES)
         elif op == Op.FAMILY:
             family = a
+        elif op == Op.STYLE:
+            style = SUCCESSORS[style, a]
+            top = _push(atoms, top, Kind.SPACE.value, style, blank(0, 0, 0))
         elif op == Op.LIMITS:
             _set_limits(page, atoms, top, a)
         elif op == Op.ACCENT:
             own = OWN_FAMILY if family in WITHOUT_ACCENTS else family
             _add_accent(page, atoms[top - 1], _glyph(a, own, style), _glyph(b, own, style))
-        elif op > Op.ACCENT:
-            operand = box_of(page, atoms[top - 1])
-            if op >= Op.FRACTION:
-                top -= 1
-                box = _of_two(page, op, box_of(page, atoms[top - 1]), operand, style)
-            else:
-                box = _of_one(page, op, a, b, operand, style)
-            reset(atoms[top - 1], Kind.ORD.value, style, box)
-            if op == Op.OVERLINE or op == Op.UNDERLINE:
-                atoms[top - 1].bar = box.first if op == Op.OVERLINE else box.last
-        elif op != Op.CLOSER:
-            style = SUCCESSORS[style, a] if op == Op.STYLE else style
-            closes = at + 1 == length or program[at + 1].op == Op.CLOSER
-            if op != Op.DOTS_SPACE or closes:
-                reset(atoms[top], Kind.SPACE.value, style, _space(page, op, a, b, style))
-                top += 1
+        elif op >= Op.FRACTION:
+            box = _of_two(page, op, box_of(page, atoms[top - 2]), box_of(page, atoms[top - 1]), style)
+            top = _push(atoms, top - 2, Kind.ORD.value, style, box)
+        elif op >= Op.RADICAL:
+            _wrap(page, atoms[top - 1], op, a, b, style)
+        elif op != Op.CLOSER and (op != Op.DOTS_SPACE or at + 1 == length or program[at + 1].op == Op.CLOSER):
+            top = _push(atoms, top, Kind.SPACE.value, style, _space(page, op, a, b, style))
     return lay_out_row(page, atoms, 0, top)
+
+
+@compiled
+def _push(atoms: Array, top: int, kind: int, style: int, box: Box) -> int:
+    reset(atoms[top], kind, style, box)
+    return top + 1
 
 
 @compiled
@@ -93,24 +84,50 @@ def _glyph(code: int, family: int, style: int) -> int:
 
 
 @compiled
-def _close_group(page: Page, atoms: Array, group: int, top: int, kind: int) -> None:
-    """Replace atoms[group:top] by one atom. Braces around a lone ordinary glyph leave it a glyph."""
-    result, only = atoms[group], atoms[top - 1]
-    is_lone = top == group + 2 and only.kind == Kind.ORD
-    if is_lone and (kind == Kind.ORD or is_bare_glyph(only)) and not only.unslanted:
-        reset(result, kind, result.style, stored_box(only))
-        result.glyph = only.glyph
+def _open_group(atoms: Array, top: int, change: int, style: int, family: int) -> int:
+    no_nucleus = top == 0 or atoms[top - 1].kind == Kind.GROUP or atoms[top - 1].kind == Kind.SPACE
+    if no_nucleus and (change == Change.SUPERSCRIPT or change == Change.SUBSCRIPT):
+        top = _push(atoms, top, Kind.ORD.value, style, blank(0, 0, 0))
+    atoms[top].family = family
+    return _push(atoms, top, Kind.GROUP.value, style, blank(0, 0, 0))
+
+
+@compiled
+def _close_group(page: Page, atoms: Array, group: int, top: int, kind: int, is_braces: bool) -> int:
+    """Replace atoms[group:top] by one atom, and return the new top. A lone ordinary glyph stays a glyph."""
+    result, last = atoms[group], atoms[top - 1]
+    if is_braces and _before_scripts(atoms, top) == group + 1 and atoms[group + 1].accented:
+        # TeX drops the braces around an accented atom, even one with scripts.
+        for at in range(group, top - 1):
+            atoms[at] = atoms[at + 1]
+        return top - 1
+    is_lone = top == group + 2 and last.kind == Kind.ORD
+    if is_lone and is_bare_glyph(last):
+        reset(result, kind, result.style, blank(0, 0, 0))
+        result.glyph = last.glyph
+    elif is_lone and last.accented and kind == Kind.ORD:
+        reset(result, kind, result.style, stored_box(last))
+        result.glyph, result.accented = last.glyph, True
     else:
         reset(result, kind, result.style, lay_out_row(page, atoms, group + 1, top))
-    result.bar = only.bar if is_lone else NO_MARK
+    result.bar = last.bar if is_lone else NO_MARK
+    return group + 1
+
+
+@compiled
+def _before_scripts(atoms: Array, top: int) -> int:
+    """The last entry that is not a script, or -1."""
+    at = top - 1
+    while at >= 0 and (atoms[at].kind == Kind.SUPERSCRIPT or atoms[at].kind == Kind.SUBSCRIPT):
+        at -= 1
+    return at
 
 
 @compiled
 def _set_limits(page: Page, atoms: Array, top: int, placement: int) -> None:
-    while top > 0 and (atoms[top - 1].kind == Kind.SUPERSCRIPT or atoms[top - 1].kind == Kind.SUBSCRIPT):
-        top -= 1
-    if top > 0 and atoms[top - 1].kind == Kind.OP:
-        atoms[top - 1].limits = placement
+    at = _before_scripts(atoms, top)
+    if at >= 0 and atoms[at].kind == Kind.OP:
+        atoms[at].limits = placement
     else:
         page.progress.fault = MISPLACED_LIMITS
 
@@ -123,9 +140,10 @@ def _add_accent(page: Page, atom: Record, sign: int, wide_sign: int) -> None:
     if glyph != NO_GLYPH:
         metrics = page.tables.glyphs[glyph]
         base, skew = blank(metrics.width + metrics.italic, max(under.height, metrics.height), 0), metrics.skew
-    box = constructs.accent(page, wide_sign if base.width > WIDE_BASE else sign, base, skew)
+    is_wide = base.width > 2 * parameters(page, atom.style).quad
+    box = constructs.accent(page, wide_sign if is_wide else sign, base, skew)
     reset(atom, Kind.ORD.value, atom.style, place(page, box, under, 0, 0))
-    atom.glyph = glyph
+    atom.glyph, atom.accented = glyph, True
 
 
 @compiled
@@ -136,25 +154,29 @@ def _space(page: Page, op: int, a: int, b: int, style: int) -> Box:
         return blank(page.tables.fonts[glyph_of(0, face_of(style)) // CODES].space, 0, 0)
     if op == Op.SPACE:
         return blank(a, 0, 0)
-    vanishes = op == Op.STYLE or (b and is_script(style))
-    return blank(0 if vanishes else a * mu(page, style), 0, 0)
+    return blank(0 if b and is_script(style) else a * mu(page, style), 0, 0)
 
 
 @compiled
-def _of_one(page: Page, op: int, a: int, b: int, body: Box, style: int) -> Box:
-    thickness = parameters(page, style).rule
+def _wrap(page: Page, atom: Record, op: int, a: int, b: int, style: int) -> None:
+    box, thickness, bar = box_of(page, atom), parameters(page, style).rule, NO_MARK
     if op == Op.RADICAL:
-        return constructs.radical(page, body, style)
-    if op == Op.OVERLINE:
-        return constructs.overline(page, body, 3 * thickness, thickness)
-    if op == Op.UNDERLINE:
-        return constructs.underline(page, body, thickness)
-    if op == Op.FENCE:
-        return fence(page, body, a, b, style)
-    height, depth = (body.height, body.depth) if a & KEEP_HEIGHT else (0, 0)
-    return resized(
-        body if a & KEEP_INK else blank(0, 0, 0), body.width if a & KEEP_WIDTH else 0, height, depth
-    )
+        box = constructs.radical(page, box, style)
+    elif op == Op.OVERLINE:
+        box = constructs.overline(page, box, 3 * thickness, thickness)
+        bar = box.first
+    elif op == Op.UNDERLINE:
+        box = constructs.underline(page, box, thickness)
+        bar = box.last
+    elif op == Op.FENCE:
+        box = fence(page, box, a, b, style)
+    else:
+        height, depth = (box.height, box.depth) if a & KEEP_HEIGHT else (0, 0)
+        box = resized(
+            box if a & KEEP_INK else blank(0, 0, 0), box.width if a & KEEP_WIDTH else 0, height, depth
+        )
+    reset(atom, Kind.ORD.value, style, box)
+    atom.bar = bar
 
 
 @compiled

@@ -7,6 +7,8 @@ its size. Ghostscript stamps each glyph's bitmap at the nearest pixel, and draws
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from seqgan_trees.formulas.typeset.boxes import NO_MARK, Box, Page, half
 from seqgan_trees.formulas.typeset.fonts import CODES, NO_GLYPH
 from seqgan_trees.jit import Array, Record, compiled
@@ -14,6 +16,7 @@ from seqgan_trees.jit import Array, Record, compiled
 HUNDRED_BIG_POINTS = 6578176
 SMALLEST_MOVE = 66  # a thousandth of a big point
 LONGEST_STEP = 32768  # thousandths of the font's size
+SNAPPING_BELOW = 150 / 72  # pixels per big point, below which Ghostscript aligns a rule with its grid
 
 
 class Frame(NamedTuple):
@@ -106,18 +109,23 @@ def _stamp(image: Array, ink: Array, glyph: Record, row: int, column: int) -> No
     top, left = row - glyph.above, column + glyph.left
     for y in range(max(0, -top), min(glyph.rows, image.shape[0] - top)):
         for x in range(max(0, -left), min(glyph.columns, image.shape[1] - left)):
-            _blend(image, top + y, left + x, ink[glyph.ink + y * glyph.columns + x])
+            _blend(image, top + y, left + x, ink[np.uintp(glyph.ink + y * glyph.columns + x)])
 
 
 @compiled
 def _stroke(image: Array, x: int, y: int, length: int, thickness: int, scale: float) -> None:
-    """Draw a rule from its left end's middle. It snaps to quarter pixels, and inks every one that it touches."""
+    """Draw a rule from its left end's middle. It inks every quarter pixel that it touches."""
     start = _big_points(x)[0]
     left, right = _fixed(start * scale) >> 6, (_fixed((start + _big_points(length)[0]) * scale) + 63) >> 6
-    middle = _fixed(len(image) - _big_points(y)[0] * scale)
-    quarters = max(1, int(_big_points(thickness)[0] * scale * 4 + 0.5))
-    top = (middle - 32 * quarters) >> 6
-    bottom = top + quarters + 1
+    # From here on, 256ths of a quarter pixel.
+    middle, reach = (
+        4 * _fixed(len(image) - _big_points(y)[0] * scale),
+        int(_big_points(thickness)[0] * scale * 512),
+    )
+    if scale < SNAPPING_BELOW:
+        is_odd = max(1, (2 * reach + 128) >> 8) % 2
+        middle = (middle + 128) & -256 if is_odd else (middle & -256) + 128
+    top, bottom = (middle - reach) >> 8, (middle + reach + 255) >> 8
     for row in range(max(0, top >> 2), min(image.shape[0], (bottom + 3) >> 2)):
         high = min(bottom, 4 * row + 4) - max(top, 4 * row)
         for column in range(max(0, left >> 2), min(image.shape[1], (right + 3) >> 2)):
@@ -127,4 +135,5 @@ def _stroke(image: Array, x: int, y: int, length: int, thickness: int, scale: fl
 
 @compiled
 def _blend(image: Array, row: int, column: int, ink: int) -> None:
-    image[row, column] = ink + image[row, column] * (255 - ink) // 255
+    at = np.uintp(row), np.uintp(column)  # unsigned, or Numba checks for indices from the end
+    image[at] = ink + np.uint32(image[at] * (255 - ink)) // np.uint32(255)

@@ -17,6 +17,7 @@ class Change(IntEnum):
     CRAMP = auto()
     UNCRAMP = auto()
     EMBOLDEN = auto()
+    UNBOLDEN = auto()
     SUPERSCRIPT = auto()
     SUBSCRIPT = auto()
     NUMERATOR = auto()
@@ -36,6 +37,7 @@ def _successors(style: int) -> list[int]:
         Change.CRAMP: style | CRAMPED,
         Change.UNCRAMP: level | weight,
         Change.EMBOLDEN: level | BOLD,
+        Change.UNBOLDEN: level,
         Change.SUPERSCRIPT: in_script,
         Change.SUBSCRIPT: in_script | CRAMPED,
         Change.NUMERATOR: in_fraction,

@@ -1,0 +1,67 @@
+import tempfile
+
+import pytest
+import torch
+
+import seqgan_trees as st
+from seqgan_trees import formulas
+
+BROKEN = {
+    r"\nosuchcommand": "Undefined control sequence",
+    "x^1^2": "Double superscript",
+    "{x": "braces",
+    "x}{": "braces",
+    "x % y": "stray %",
+    "x$": r"stray $",
+    r"\left( x": r"Missing \right",
+    r"\begingroup x": r"Missing \endgroup",
+    r"\frac{x}": "",
+    r"\iffalse x": "",
+    r"\input{no-such-file}": "not found",
+    "x\n\ny": "Missing $",
+}
+
+
+def test_rejected_formulas_are_named_and_shift_no_others(thesis):
+    renderer = formulas.PdfLatexRenderer(thesis)
+    good = [f"x_{{{number}}}" for number in range(len(BROKEN))]
+    with pytest.raises(formulas.RejectedFormulasError, match=r"row 0: \\nosuchcommand") as caught:
+        renderer.render_text([text for pair in zip(BROKEN, good, strict=True) for text in pair])
+    assert sorted(caught.value.reasons) == list(range(0, 2 * len(BROKEN), 2))
+    for index, reason in enumerate(BROKEN.values()):
+        assert reason in caught.value.reasons[2 * index]
+    assert torch.equal(caught.value.images[1::2], renderer.render_text(good))
+    assert not caught.value.images[::2].any()
+
+
+def test_hundreds_of_errors_are_all_found_and_no_more(thesis):
+    with pytest.raises(formulas.RejectedFormulasError) as caught:
+        formulas.PdfLatexRenderer(thesis).render_text([r"\no\no\no", "x"] * 200)
+    assert sorted(caught.value.reasons) == list(range(0, 400, 2))
+
+
+def test_an_endless_formula_meets_the_time_limit_and_leaves_no_file(thesis, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with pytest.raises(formulas.RejectedFormulasError) as caught:
+        formulas.PdfLatexRenderer(thesis, timeout=3).render_text(["x", r"\def\a{\a}\a", "x"])
+    assert caught.value.reasons == {1: "over 3 s in TeX"}
+    assert caught.value.images[2].any()
+    assert not list(tmp_path.iterdir())
+
+
+def test_formulas_cannot_run_commands(thesis, tmp_path):
+    renderer = formulas.PdfLatexRenderer(thesis)
+    setting, off = renderer.render_text(
+        [rf"\immediate\write18{{touch {tmp_path}/ran}}\the\pdfshellescape", "0"]
+    )
+    assert torch.equal(setting, off)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_program_says_what_to_install(thesis, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(st.RenderError, match="apt-get install texlive-latex-base"):
+        formulas.PdfLatexRenderer(thesis)
+    (tmp_path / "pdflatex").touch(mode=0o755)
+    with pytest.raises(st.RenderError, match="apt-get install ghostscript"):
+        formulas.PdfLatexRenderer(thesis)

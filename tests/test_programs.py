@@ -1,0 +1,121 @@
+"""The example, the command line and the installed package, as real processes."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import seqgan_trees as st
+from seqgan_trees import cli, formulas
+
+ROOT = Path(__file__).parents[1]
+SAVED = ROOT / "tests" / "runs" / "format-1"
+
+
+def python(*arguments, cwd, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def pictures(typeset, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pictures")
+    for index, ink in enumerate(formulas.stand_in_images(typeset, 40)):
+        Image.fromarray(255 - ink[0].numpy()).save(folder / f"{index}.png")
+    return folder
+
+
+def test_the_example_runs_on_the_stand_in_without_tex(tmp_path):
+    done = python(
+        ROOT / "examples/arxiv_formulas.py", "--iterations", 1, "--out", "run", cwd=tmp_path, PATH=""
+    )
+    generator = st.load(tmp_path / "run")
+    assert done.stdout.splitlines() == [generator.grammar.to_text(tree) for tree in generator.sample(10, 0)]
+    assert "8,000 stand-in pictures" in done.stderr
+
+
+@pytest.mark.parametrize("name", formulas.PRESETS)
+def test_each_preset_trains_with_its_own_settings(name, pictures, thesis, typeset):
+    preset = formulas.PRESETS[name]
+    small = st.Config(**vars(preset.config) | {"batch_size": 8, "policy_steps": 1, "critic_samples": 16})
+    trainer = formulas.Preset(small, preset.frequency_bias).trainer(
+        thesis, typeset, st.load_images(pictures, typeset)
+    )
+    trainer.fit(iterations=1, progress=False)
+    assert (trainer.history[0]["reward"] < 0) == (name == "thesis-5")
+    assert (trainer.config.frequencies is None) == (name == "thesis-1")
+
+
+def test_the_example_and_the_command_train_the_same_run(pictures, tmp_path):
+    options = ("--preset", "thesis-1", "--iterations", "1", "--seed", "3", "--out")
+    python(ROOT / "examples/arxiv_formulas.py", "--data", pictures, *options, "a", cwd=tmp_path)
+    cli.main(["train", str(pictures), *options, str(tmp_path / "b")])
+    for name in ("run.json", "metrics.jsonl", "samples.png"):
+        assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+
+
+def test_sample_prints_the_same_trees_in_every_format(capsys):
+    def lines(form):
+        cli.main(["sample", str(SAVED), "-n", "20", "--seed", "0", "--format", form])
+        return capsys.readouterr().out.splitlines()
+
+    trees = st.load(SAVED).sample(20, 0)
+    assert lines("latex") == (SAVED / "samples.txt").read_text().splitlines()
+    assert lines("tree") == [str(tree) for tree in trees]
+    assert [json.loads(line)["symbol"] for line in lines("json")] == [tree.symbol.name for tree in trees]
+
+
+def test_a_mistake_gets_one_line_and_a_closed_pipe_none(tmp_path):
+    command = [sys.executable, "-m", "seqgan_trees", "sample"]
+    done = subprocess.run([*command, tmp_path], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (
+        1,
+        f"seqgan-trees: {tmp_path} is not a run: it has no run.json\n",
+    )
+    with subprocess.Popen([*command, SAVED], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_trains_and_samples_outside_the_checkout(source, pictures, tmp_path):
+    copy, site = tmp_path / "copy", tmp_path / "site"
+    shutil.copytree(
+        ROOT / "seqgan_trees", copy / "seqgan_trees", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    offline = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation")
+    if source == "wheel":
+        python("-m", "pip", "wheel", *offline, copy, cwd=tmp_path)
+        [package] = tmp_path.glob("*.whl")
+    else:
+        for step in ("init -q", "add .", "-c user.name=test -c user.email= commit -qm test"):
+            subprocess.run(["git", *step.split()], cwd=copy, check=True)
+        package = f"git+{copy.as_uri()}"
+    python("-m", "pip", "install", *offline, "--target", site, package, cwd=tmp_path)
+    shutil.rmtree(copy)
+
+    command, settings = site / "bin" / "seqgan-trees", {"cwd": tmp_path, "PYTHONPATH": str(site), "PATH": ""}
+    python(command, "train", pictures, "--out", "run", "--iterations", 1, **settings)
+    assert len(python(command, "sample", "run", "-n", 7, **settings).stdout.splitlines()) == 7
+    assert list(site.glob("seqgan_trees/**/*.nbi")), "the installed copy should be the one that ran"
+    assert (site / "seqgan_trees/py.typed").exists()
+    assert (site / "seqgan_trees/formulas/typeset/OFL.txt").exists()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/formulas.md"])
+def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(pictures, "images")
+    exec(re.sub(r"minutes=\d+", "iterations=1", "\n".join(blocks)), {})

@@ -1,0 +1,126 @@
+"""The typesetter on templates beyond the thesis's, against real TeX."""
+
+import numpy as np
+import pytest
+import torch
+
+import seqgan_trees as st
+from seqgan_trees import cli, formulas
+from seqgan_trees.formulas.typeset.fonts import BUNDLED, Fonts
+from seqgan_trees.formulas.typeset.macros import MACROS
+
+from toys import random_trees, read
+
+LEAVES = r"""
+x; f; A; V; 1; 23; 4.5; \alpha; \Gamma; \ell; \partial; \nabla f; ff; Wf; \hbar; \sum; \int; -; =; {+}
+\mathrm{diff}; \mathbf{Av}; \mathcal{L}; \mathbb{R}; \mathsf{T}; \mathit{fit}; \mathtt{id}; \mathfrak{g}
+{\cal O}; \boldsymbol{\theta}; \boldsymbol{\in}; \hat x; \bar{A}; \vec{v}; \mathcal{\tilde R}
+\mathbf{\hat y}; \text{if off }; \mbox{a-b}; \operatorname{t-SNE}; \log; \lim; \ldots; a \cdots; y''; f'^2
+\overline n; \widehat{xy}; \widetilde{A}; \tilde{ab}; \hat{f}_i
+"""
+OPERATORS = r"""
+\sqrt{#1}; \overline{#1}; \underline{#1}; \left(#1\right); \left\{#1\right.; \left|#1\right\rangle
+\left[#1\right\|; \bigl(#1\bigr); \Big[#1\Bigg\}; \mathbf{#1}; \mathrm{#1}; \boldsymbol{a #1 b}
+{\scriptstyle #1}; {\displaystyle #1}; \mathop{#1}; \mathbin{#1}; -#1; #1\,; \phantom{#1}; \smash{#1}
+\vphantom{#1}; {#1 a}'; (#1); {}^{#1}; \mathpunct{#1}; \mathinner{#1}; #1 #2; #1 + #2; #1 = #2; #1, #2
+{#1 a}^{#2}; {#1\,}_{#2}; f_{#1}^{#2}; \frac{#1}{#2}; \tfrac{#1}{#2}; \dfrac{#1}{#2}; \binom{#1}{#2}
+\sqrt[{#1}]{#2}; \stackrel{#1}{#2}; \overset{#1}{=} #2; \underset{#1}{\max x} #2; #1 \quad #2; #1~#2
+#1 \bmod #2; \lim_{#1} #2; #1 \colon #2; #1 \neq #2; #1 \longrightarrow #2; \frac{#1}{#1 + #2}
+\hat{V}_{#1}^{#2} #3; \sum_{#1}^{#2} #3; \int_{#1}^{#2} #3; \prod\limits_{#1}^{#2} #3
+\oint\limits^{#1}_{#2} #3
+"""
+
+
+def grammar_of(templates):
+    arity = lambda text: max((number for number in (1, 2, 3) if f"#{number}" in text), default=0)  # noqa: E731
+    return st.ArityGrammar(st.Symbol(text, arity(text), f"{text} ") for text in templates)
+
+
+def mismatches(grammar, trees, canvas, **settings):
+    words = grammar.pack(trees)
+    ours = formulas.TypesetRenderer(grammar, canvas, **settings).render(words)
+    differs = (ours != formulas.PdfLatexRenderer(grammar, canvas).render(words)).flatten(1).any(1)
+    return sorted(
+        (grammar.to_text(tree) for tree, wrong in zip(trees, differs, strict=True) if wrong), key=len
+    )
+
+
+@pytest.mark.parametrize("display", [False, True])
+def test_a_grammar_of_every_construct_has_the_pixels_of_tex(display):
+    grammar = grammar_of(
+        text for line in (LEAVES + OPERATORS).splitlines() if line for text in line.split("; ")
+    )
+    trees = random_trees(grammar, 1500, 10, seed=5)
+    assert mismatches(grammar, trees, formulas.Canvas(100, 250, display=display)) == []
+
+
+def test_every_command_has_the_glyph_and_spacing_of_tex():
+    fonts = Fonts.load(BUNDLED)
+    macros = [name + "(" * body.count("#1") + "(" * body.count("#2") for name, body in MACROS.items()]
+    templates = [f"a {name} b_{{c {name} d}}" for name in (*fonts.math_codes, *macros)]
+    templates += [rf"{name}{{f}}^2" for name in fonts.accent_codes]
+    templates += [
+        r"\dot{\bar\phi}",
+        r"\widehat{xyzxyz}",
+        r"{\hat x^2}_a",
+        r"{x^2}_a",
+        r"{V}_a",
+        r"\mathbf{\hat y_i}'",
+    ]
+    sizes = ("x", r"\frac12", r"\dfrac{\dfrac12}{\dfrac34}")
+    templates += [rf"\left{name} {body} \right{name}" for name in fonts.delimiter_codes for body in sizes]
+    grammar = grammar_of(templates)
+    assert (
+        mismatches(grammar, [st.Tree(symbol) for symbol in grammar.alphabet], formulas.Canvas(80, 150)) == []
+    )
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        (r"\alpah", r"\\alpah is unknown \(similar: \\alpha"),
+        (r"\input{x}", r"\\input is unknown"),
+        ("x % y", "% is unknown"),
+        ("é", "é is unknown"),
+        (r"\frac{x}", "argument is missing"),
+        ("{x", "} is missing"),
+        ("x}", "} closes nothing"),
+        (r"\left( x", r"\\right is missing"),
+        (r"\left x \right)", "delimiter"),
+        ("x^#1", "#1 needs braces"),
+        (r"\sin#1", r"needs a space in \\sin#1"),
+        ("#1x", "needs a space in #1x"),
+        (r"\text{#1}", "text holds only"),
+        (r"\mkern x", "number"),
+    ],
+)
+def test_a_template_that_cannot_be_set_is_refused_when_the_renderer_is_made(template, message):
+    grammar = st.ArityGrammar([st.Symbol("pi", 0, r"\pi"), st.Symbol("mine", 1, template)])
+    with pytest.raises(st.RenderError, match=f"template of 'mine'.*{message}"):
+        formulas.TypesetRenderer(grammar)
+
+
+def test_deep_trees_are_drawn_and_endless_ones_refused(thesis, typeset):
+    assert typeset.render(thesis.pack([read(thesis, "brackets " * 2000 + "x")])).any()
+    doubling = grammar_of(["x", "#1 #1", r"#1\limits"])
+    with pytest.raises(st.RenderError, match="more than 20000 steps"):
+        formulas.TypesetRenderer(doubling).render(torch.tensor([[1] * 60 + [0]]))
+    with pytest.raises(st.RenderError, match="does not follow an operator"):
+        formulas.TypesetRenderer(doubling).render(torch.tensor([[2, 0]]))
+
+
+def test_the_bundled_fonts_are_what_the_command_builds(tmp_path):
+    cli.main(["build-fonts", str(tmp_path / "fonts.npz")])
+    with np.load(tmp_path / "fonts.npz") as built, np.load(BUNDLED) as bundled:
+        assert sorted(built) == sorted(bundled)
+        assert [name for name in built if not np.array_equal(built[name], bundled[name])] == []
+
+
+def test_fonts_can_be_built_for_another_resolution(thesis, tmp_path):
+    canvas, path = formulas.Canvas(70, 600, dpi=200), tmp_path / "fonts.npz"
+    with pytest.raises(st.RenderError, match=r"build-fonts fonts.npz --dpi 200"):
+        formulas.TypesetRenderer(thesis, canvas)
+    with pytest.raises(st.RenderError, match="not a file made by"):
+        formulas.TypesetRenderer(thesis, canvas, fonts=path)
+    cli.main(["build-fonts", str(path), "--dpi", "200"])
+    assert mismatches(thesis, random_trees(thesis, 300, 15, seed=6), canvas, fonts=path) == []

@@ -1,0 +1,105 @@
+"""Grammars small enough to enumerate, exact answers about them, and plug-ins as a user would write them."""
+
+import itertools
+import random
+from functools import cache
+
+import torch
+
+import seqgan_trees as st
+
+BOXES = st.ArityGrammar(
+    [
+        st.Symbol("dot", 0),
+        st.Symbol("ring", 0),
+        st.Symbol("frame", 1, "[#1]"),
+        st.Symbol("beside", 2, "(#1 | #2)"),
+        st.Symbol("row", 3),
+    ]
+)
+
+
+class StripRenderer(st.Renderer):
+    """One bar for each symbol, at a height that tells which."""
+
+    shape = (1, 12, 30)
+
+    def __init__(self, grammar):
+        self.grammar, self.drawn = grammar, 0
+
+    def render(self, sequences):
+        self.drawn += len(sequences)
+        ids = torch.nn.functional.pad(self.grammar.trim(sequences), (0, 10), value=st.PAD)[:, :10]
+        bars = ids[:, None, None, :] == torch.arange(6)[:, None]
+        return (bars * 255).to(torch.uint8).repeat_interleave(2, 2).repeat_interleave(3, 3)
+
+
+def all_trees(symbols, most):
+    """Every complete tree of at most `most` nodes, built without the library's masks or codecs."""
+
+    @cache
+    def forests(trees, nodes):
+        if trees == 0:
+            return [()] if nodes == 0 else []
+        return [
+            (st.Tree(symbol, children), *rest)
+            for size in range(1, nodes + 1)
+            for symbol in symbols
+            for children in forests(symbol.arity, size - 1)
+            for rest in forests(trees - 1, nodes - size)
+        ]
+
+    return [tree for size in range(1, most + 1) for (tree,) in forests(1, size)]
+
+
+def all_words(sampler):
+    """Every word that the sampler may write, as (words, max_length)."""
+    if sampler.constrained:
+        return sampler.grammar.pack(all_trees(list(sampler.grammar.alphabet), sampler.max_length))
+    return torch.tensor(
+        list(itertools.product(range(len(sampler.grammar.alphabet)), repeat=sampler.max_length))
+    )
+
+
+def word_probabilities(sampler, policy, words):
+    distributions = sampler.log_probabilities(policy, st.Episodes(words, sampler, 0))
+    return distributions.gather(2, words.clamp(min=0)[..., None]).sum((1, 2)).exp()
+
+
+def opinionated_policy(grammar, **settings):
+    """Random weights large enough that each choice depends on the earlier ones."""
+    policy = st.GRUPolicy(len(grammar.alphabet), hidden=4, **settings)
+    for parameter in policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.7)
+    return policy
+
+
+def fingerprint_reward(grammar):
+    """A reward between 0 and 1 that differs from tree to tree."""
+
+    def score(sequences):
+        digits = (grammar.trim(sequences) + 1) * 7 ** torch.arange(sequences.shape[1])
+        return (digits.sum(1) * 37 % 101) / 100
+
+    return score
+
+
+def random_trees(grammar, count, most, seed):
+    """Trees of up to `most` nodes, with each arity equally likely where it fits."""
+    chance, by_arity, trees = random.Random(seed), {}, []
+    for symbol_id, symbol in enumerate(grammar.alphabet):
+        by_arity.setdefault(symbol.arity, []).append(symbol_id)
+    for _ in range(count):
+        word, missing, size = [], 1, chance.randint(1, most)
+        while missing:
+            fitting = [arity for arity in by_arity if len(word) + missing + arity <= size]
+            arity = chance.choice([arity for arity in fitting if arity or missing > 1] or fitting)
+            word.append(chance.choice(by_arity[arity]))
+            missing += arity - 1
+        trees.append(grammar.decode(word))
+    return trees
+
+
+def read(grammar, names):
+    """The tree of a word given as space-separated names."""
+    return grammar.decode([grammar.alphabet.id_of(name) for name in names.split()])
