@@ -101,7 +101,8 @@ def draw(runs: Path, data: Path, figures: Path) -> None:
 
     grammar = formulas.thesis_grammar()
     renderer = formulas.TypesetRenderer(grammar)
-    columns = {"real (im2latex-100k)": st.load_images(data, renderer)[:8]}
+    untrained = formulas.PRESETS["thesis-1"].trainer(grammar, renderer, st.load_images(data, renderer))
+    columns = {"before experiment 1": renderer.render(grammar.pack(untrained.sample(8, seed=0)))}
     for experiment in main:
         trees = st.load(runs / str(experiment)).sample(8, seed=0)
         columns[f"experiment {experiment.number}"] = renderer.render(grammar.pack(trees))

@@ -1,9 +1,19 @@
+import os
+import shutil
+
 import pytest
 import torch
 
 from seqgan_trees import formulas
 
 from toys import BOXES, StripRenderer
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        missing = [program for program in marker.args if not shutil.which(program)]
+        if missing and not os.environ.get("CI"):
+            pytest.skip(f"needs {' and '.join(missing)}")
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import seqgan_trees as st
 from seqgan_trees import formulas
 from seqgan_trees.formulas import frequencies, stand_in
 
-from toys import all_trees, read
+from toys import needs_tex, all_trees, read
 
 
 def test_the_thesis_has_148_symbols(thesis):
@@ -48,6 +48,7 @@ def every_operator_in_every_place(thesis):
     ]
 
 
+@needs_tex
 def test_every_operator_compiles_in_every_place_and_has_a_picture_of_its_own(thesis):
     words = thesis.pack(every_operator_in_every_place(thesis))
     images = formulas.PdfLatexRenderer(thesis).render(words)

@@ -6,6 +6,10 @@ import torch
 import seqgan_trees as st
 from seqgan_trees import formulas
 
+from toys import needs_tex
+
+pytestmark = needs_tex
+
 BROKEN = {
     r"\nosuchcommand": "Undefined control sequence",
     "x^1^2": "Double superscript",

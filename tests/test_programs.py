@@ -14,6 +14,8 @@ from PIL import Image
 import seqgan_trees as st
 from seqgan_trees import cli, formulas
 
+from toys import needs_tex
+
 ROOT = Path(__file__).parents[1]
 SAVED = ROOT / "tests" / "runs" / "format-1"
 
@@ -85,7 +87,7 @@ def test_a_mistake_gets_one_line_and_a_closed_pipe_none(tmp_path):
         assert process.stderr.read() == b""
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.needs("git"))])
 def test_an_install_trains_and_samples_outside_the_checkout(source, pictures, tmp_path):
     copy, site = tmp_path / "copy", tmp_path / "site"
     shutil.copytree(
@@ -112,7 +114,7 @@ def test_an_install_trains_and_samples_outside_the_checkout(source, pictures, tm
     assert (site / "seqgan_trees/formulas/typeset/OFL.txt").exists()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/formulas.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", pytest.param("docs/formulas.md", marks=needs_tex)])
 def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     assert blocks

@@ -10,10 +10,10 @@ from PIL import Image
 import seqgan_trees as st
 from seqgan_trees import formulas
 
-from toys import random_trees, read
+from toys import needs_tex, random_trees, read
 
 
-@pytest.fixture(params=[formulas.TypesetRenderer, formulas.PdfLatexRenderer])
+@pytest.fixture(params=[formulas.TypesetRenderer, pytest.param(formulas.PdfLatexRenderer, marks=needs_tex)])
 def kind(request):
     return request.param
 
@@ -33,6 +33,7 @@ def plainly_drawn(texts, folder):
     return torch.tensor(np.stack([Image.open(path).getchannel("A") for path in sorted(folder.glob("*.png"))]))
 
 
+@needs_tex
 def test_pixels_are_those_of_plain_pdflatex_and_ghostscript(kind, thesis, tmp_path):
     trees = random_trees(thesis, 400, 30, seed=3)
     renderer = kind(thesis)
@@ -41,6 +42,7 @@ def test_pixels_are_those_of_plain_pdflatex_and_ghostscript(kind, thesis, tmp_pa
     assert torch.equal(images[:, 0], plainly_drawn(map(thesis.to_text, trees), tmp_path))
 
 
+@needs_tex
 def test_unfinished_words_are_drawn_with_empty_operands(kind, thesis, tmp_path):
     words = [
         word[:cut] for word in map(thesis.encode, random_trees(thesis, 100, 12, seed=4)) for cut in (1, 2, 5)

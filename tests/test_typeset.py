@@ -9,7 +9,7 @@ from seqgan_trees import cli, formulas
 from seqgan_trees.formulas.typeset.fonts import BUNDLED, Fonts
 from seqgan_trees.formulas.typeset.macros import MACROS
 
-from toys import random_trees, read
+from toys import needs_tex, random_trees, read
 
 LEAVES = r"""
 x; f; A; V; 1; 23; 4.5; \alpha; \Gamma; \ell; \partial; \nabla f; ff; Wf; \hbar; \sum; \int; -; =; {+}
@@ -46,6 +46,7 @@ def mismatches(grammar, trees, canvas, **settings):
 
 
 @pytest.mark.parametrize("display", [False, True])
+@needs_tex
 def test_a_grammar_of_every_construct_has_the_pixels_of_tex(display):
     grammar = grammar_of(
         text for line in (LEAVES + OPERATORS).splitlines() if line for text in line.split("; ")
@@ -54,6 +55,7 @@ def test_a_grammar_of_every_construct_has_the_pixels_of_tex(display):
     assert mismatches(grammar, trees, formulas.Canvas(100, 250, display=display)) == []
 
 
+@needs_tex
 def test_every_command_has_the_glyph_and_spacing_of_tex():
     fonts = Fonts.load(BUNDLED)
     macros = [name + "(" * body.count("#1") + "(" * body.count("#2") for name, body in MACROS.items()]
@@ -109,6 +111,7 @@ def test_deep_trees_are_drawn_and_endless_ones_refused(thesis, typeset):
         formulas.TypesetRenderer(doubling).render(torch.tensor([[2, 0]]))
 
 
+@needs_tex
 def test_the_bundled_fonts_are_what_the_command_builds(tmp_path):
     cli.main(["build-fonts", str(tmp_path / "fonts.npz")])
     with np.load(tmp_path / "fonts.npz") as built, np.load(BUNDLED) as bundled:
@@ -116,6 +119,7 @@ def test_the_bundled_fonts_are_what_the_command_builds(tmp_path):
         assert [name for name in built if not np.array_equal(built[name], bundled[name])] == []
 
 
+@needs_tex
 def test_fonts_can_be_built_for_another_resolution(thesis, tmp_path):
     canvas, path = formulas.Canvas(70, 600, dpi=200), tmp_path / "fonts.npz"
     with pytest.raises(st.RenderError, match=r"build-fonts fonts.npz --dpi 200"):

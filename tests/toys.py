@@ -4,9 +4,12 @@ import itertools
 import random
 from functools import cache
 
+import pytest
 import torch
 
 import seqgan_trees as st
+
+needs_tex = pytest.mark.needs("pdflatex", "gs")
 
 BOXES = st.ArityGrammar(
     [

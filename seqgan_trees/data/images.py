@@ -91,8 +91,9 @@ def _ink(read: Callable[[], bytes], name: str, height: int, width: int) -> Array
     except (OSError, SyntaxError, Image.DecompressionBombError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"{name} is not a readable PNG: {type(error).__name__}: {error}") from None
     grey, alpha = middle.split()
-    ink = ImageOps.invert(grey) if alpha.getextrema()[0] == 255 else alpha
-    if ink.histogram()[0] < ink.width * ink.height / 4:
+    is_opaque = alpha.getextrema()[0] == 255
+    ink = ImageOps.invert(grey) if is_opaque else alpha
+    if is_opaque and ink.histogram()[0] < ink.width * ink.height / 10:
         raise DataError(f"{name} has no white or transparent background")
     left, top = min(left, 0), min(top, 0)  # a small picture is padded
     return np.asarray(ink.crop((left, top, left + width, top + height)))

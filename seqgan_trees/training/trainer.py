@@ -1,8 +1,5 @@
 """Algorithm 8.1."""
 
-import itertools
-import math
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
@@ -11,7 +8,6 @@ from typing import Protocol
 import torch
 from torch import Tensor
 from torch.nn import functional
-from tqdm import tqdm
 
 from seqgan_trees.critics import CNNCritic, Critic
 from seqgan_trees.errors import ConfigError, DataError, RunError
@@ -20,6 +16,7 @@ from seqgan_trees.policies import GRUPolicy, Policy, Sampler
 from seqgan_trees.randomness import seeded
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards import REWARDS, CriticScorer, MonteCarloEstimator, RewardEstimator
+from seqgan_trees.training.budget import budget
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import contact_sheet, describe
@@ -80,19 +77,8 @@ class Trainer:
         self, *, minutes: float | None = None, iterations: int | None = None, progress: bool = True
     ) -> None:
         """Train on until the first limit. The iteration under way at the time limit is finished."""
-        limits = [limit for limit in (minutes, iterations) if limit is not None]
-        if not limits or not all(limit > 0 for limit in limits) or not isinstance(iterations, int | None):
-            raise ConfigError(f"fit needs positive minutes or iterations, not {minutes=}, {iterations=}")
-        deadline = time.monotonic() + 60 * (minutes or math.inf)
-        with tqdm(total=iterations, unit=" iterations", disable=not progress) as bar:
-            for _ in itertools.islice(itertools.count(), iterations):
-                metrics = self._iterate(len(self.history) + 1)
-                bar.set_postfix(
-                    {name: metrics[name] for name in ("reward", "critic_accuracy", "distinct")}, False
-                )
-                bar.update()
-                if time.monotonic() >= deadline:
-                    break
+        for report in budget(minutes, iterations, progress):
+            report(self._iterate(len(self.history) + 1))
 
     def sample(self, count: int, seed: int | None = None) -> list[Tree]:
         """Return `count` trees from the policy as it is now."""
