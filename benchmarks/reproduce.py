@@ -7,6 +7,7 @@ import argparse
 import json
 from collections import Counter
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -64,14 +65,15 @@ def summarise(runs: Path) -> None:
         "length",
         "commonest tree",
     )
-    for name in EXPERIMENTS:
+    for name in sorted(EXPERIMENTS):
         rows, (took, memory) = history(runs / name), json.loads((runs / name / "cost.json").read_text())
         trees = st.load(runs / name).sample(1000, seed=0)
         [(tree, count)] = Counter(trees).most_common(1)
-        word = " ".join(node.symbol.name for node in tree)
+        repeats = [(name, len(list(same))) for name, same in groupby(node.symbol.name for node in tree)]
+        word = " ".join(name if times == 1 else f"{name}*{times}" for name, times in repeats)
         accuracy, length = rows[-1]["critic_accuracy"], fmean(map(len, trees))
         figures = f"{took / 60:.1f}", f"{memory:.2f}", f"{accuracy:.3f}", len(set(trees)), f"{length:.1f}"
-        row(name, len(rows), *figures, f"`{word}` ({count / 10:.0f}%)")
+        row(name, len(rows), *figures, f"`{word}` ({count / 10:.1f}%)")
 
 
 def draw(runs: Path, data: Path, figures: Path) -> None:
@@ -91,7 +93,7 @@ def draw(runs: Path, data: Path, figures: Path) -> None:
         rows = history(runs / str(experiment))
         line[0].set_ylabel(f"experiment {experiment.number}")
         for axis, name, top in zip(line, panels, (None, 1.02, 7.3, 20.5), strict=True):
-            axis.plot([row["iteration"] for row in rows], [row[name] for row in rows], linewidth=1)
+            axis.semilogx([row["iteration"] for row in rows], [row[name] for row in rows], linewidth=1)
             if top:
                 axis.set_ylim(0.4 if name == "critic_accuracy" else -0.02 * top, top)
     for upper, lower, title in zip(axes[0], axes[-1], panels.values(), strict=True):

@@ -8,7 +8,7 @@ import seqgan_trees as st
 from seqgan_trees import formulas
 from seqgan_trees.formulas import frequencies, stand_in
 
-from toys import needs_tex, all_trees, read
+from toys import all_trees, needs_tex, read
 
 
 def test_the_thesis_has_148_symbols(thesis):

@@ -114,7 +114,9 @@ def test_an_install_trains_and_samples_outside_the_checkout(source, pictures, tm
     assert (site / "seqgan_trees/formulas/typeset/OFL.txt").exists()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", pytest.param("docs/formulas.md", marks=needs_tex)])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guide.md", pytest.param("docs/formulas.md", marks=needs_tex)]
+)
 def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     assert blocks

@@ -59,7 +59,7 @@ def paint(page: Page, box: Box, frame: Frame, image: Array) -> None:
             column, row = _fixed(pen.read_x * scale), _fixed(len(image) - pen.read_y * scale)
             _stamp(image, page.tables.ink, glyph, (row + 128) >> 8, (column + 128) >> 8)
             width_digits, width = _rounded(glyph.width, size, 10**4)
-            read_width = int(width_digits / 1e4 * size_digits / 1e4 * scale * 256)
+            read_width = int(width_digits / 1e4 * size_digits / 1e4 * scale * 256)  # Ghostscript truncates
             pen = _stepped(pen, width, read_width / 256 / scale)
 
 
@@ -118,10 +118,8 @@ def _stroke(image: Array, x: int, y: int, length: int, thickness: int, scale: fl
     start = _big_points(x)[0]
     left, right = _fixed(start * scale) >> 6, (_fixed((start + _big_points(length)[0]) * scale) + 63) >> 6
     # From here on, 256ths of a quarter pixel.
-    middle, reach = (
-        4 * _fixed(len(image) - _big_points(y)[0] * scale),
-        int(_big_points(thickness)[0] * scale * 512),
-    )
+    middle = 4 * _fixed(len(image) - _big_points(y)[0] * scale)
+    reach = int(_big_points(thickness)[0] * scale * 512)  # half the thickness
     if scale < SNAPPING_BELOW:
         is_odd = max(1, (2 * reach + 128) >> 8) % 2
         middle = (middle + 128) & -256 if is_odd else (middle & -256) + 128
