@@ -36,7 +36,14 @@ def texts(words: torch.Tensor) -> list[str]:
 
 
 def fidelity(reference, renderers) -> None:
-    table("renderer", "1,000 trees of", "identical", "within one grey level of 16", "ink wrong")
+    table(
+        "renderer",
+        "1,000 trees of",
+        "identical",
+        "worst pixel, of 255",
+        "within one grey level of 16",
+        "ink wrong",
+    )
     for length in (5, 20):
         words = different_words(GRAMMAR, 1000, length)
         right = reference(texts(words)).astype(int)
@@ -45,6 +52,7 @@ def fidelity(reference, renderers) -> None:
             worst = errors.max((1, 2))
             shares = (
                 f"{(worst == 0).mean():.1%}",
+                worst.max(),
                 f"{(worst <= 17).mean():.1%}",
                 f"{errors.sum() / right.sum():.3%}",
             )

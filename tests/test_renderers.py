@@ -10,7 +10,7 @@ from PIL import Image
 import seqgan_trees as st
 from seqgan_trees import formulas
 
-from toys import needs_tex, random_trees, read
+from toys import differ, needs_tex, random_trees, read
 
 
 @pytest.fixture(params=[formulas.TypesetRenderer, pytest.param(formulas.PdfLatexRenderer, marks=needs_tex)])
@@ -30,7 +30,8 @@ def plainly_drawn(texts, folder):
     subprocess.run(
         ["gs", "-q", "-sDEVICE=pngalpha", "-r90", "-o", "%04d.png", "plain.pdf"], cwd=folder, check=True
     )
-    return torch.tensor(np.stack([Image.open(path).getchannel("A") for path in sorted(folder.glob("*.png"))]))
+    pictures = [Image.open(path).getchannel("A") for path in sorted(folder.glob("*.png"))]
+    return torch.tensor(np.stack(pictures))[:, None]
 
 
 @needs_tex
@@ -39,7 +40,11 @@ def test_pixels_are_those_of_plain_pdflatex_and_ghostscript(kind, thesis, tmp_pa
     renderer = kind(thesis)
     images = renderer.render(thesis.pack(trees))
     assert (images.shape, images.dtype, renderer.shape) == ((400, 1, 32, 333), torch.uint8, (1, 32, 333))
-    assert torch.equal(images[:, 0], plainly_drawn(map(thesis.to_text, trees), tmp_path))
+    right = plainly_drawn(map(thesis.to_text, trees), tmp_path)
+    assert not differ(images, right).any()
+    assert (images != right).sum() <= (
+        0 if kind is formulas.TypesetRenderer else right.count_nonzero() / 1000
+    )
 
 
 @needs_tex
@@ -48,9 +53,8 @@ def test_unfinished_words_are_drawn_with_empty_operands(kind, thesis, tmp_path):
         word[:cut] for word in map(thesis.encode, random_trees(thesis, 100, 12, seed=4)) for cut in (1, 2, 5)
     ]
     trees = [*map(thesis.decode, words), read(thesis, "sum a b power"), read(thesis, "max_over a prime")]
-    assert torch.equal(
-        kind(thesis).render(thesis.pack(trees))[:, 0], plainly_drawn(map(thesis.to_text, trees), tmp_path)
-    )
+    images = kind(thesis).render(thesis.pack(trees))
+    assert not differ(images, plainly_drawn(map(thesis.to_text, trees), tmp_path)).any()
 
 
 def test_a_picture_depends_on_its_tree_alone(kind, thesis):

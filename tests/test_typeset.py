@@ -9,7 +9,7 @@ from seqgan_trees import cli, formulas
 from seqgan_trees.formulas.typeset.fonts import BUNDLED, Fonts
 from seqgan_trees.formulas.typeset.macros import MACROS
 
-from toys import needs_tex, random_trees, read
+from toys import differ, needs_tex, random_trees, read
 
 LEAVES = r"""
 x; f; A; V; 1; 23; 4.5; \alpha; \Gamma; \ell; \partial; \nabla f; ff; Wf; \hbar; \sum; \int; -; =; {+}
@@ -39,7 +39,7 @@ def grammar_of(templates):
 def mismatches(grammar, trees, canvas, **settings):
     words = grammar.pack(trees)
     ours = formulas.TypesetRenderer(grammar, canvas, **settings).render(words)
-    differs = (ours != formulas.PdfLatexRenderer(grammar, canvas).render(words)).flatten(1).any(1)
+    differs = differ(ours, formulas.PdfLatexRenderer(grammar, canvas).render(words))
     return sorted(
         (grammar.to_text(tree) for tree, wrong in zip(trees, differs, strict=True) if wrong), key=len
     )

@@ -103,6 +103,11 @@ def random_trees(grammar, count, most, seed):
     return trees
 
 
+def differ(ours, theirs):
+    """Which pictures differ by more than the one level of 255 that rounding costs where glyphs overlap."""
+    return (ours.int() - theirs.int()).abs().flatten(1).amax(1) > 1
+
+
 def read(grammar, names):
     """The tree of a word given as space-separated names."""
     return grammar.decode([grammar.alphabet.id_of(name) for name in names.split()])

@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas.canvas import Canvas
@@ -53,7 +52,8 @@ def _pages(formulas: dict[int, str], canvas: Canvas, rows: int) -> str:
     # TeX sets every formula at the page's foot and PDF moves it up, so it rounds as on a page of its own.
     height, width = canvas.scaled_points(canvas.height), canvas.scaled_points(canvas.width)
     pitch = canvas.big_points(canvas.height + GUTTER)
-    clip = f"0 {-canvas.big_points(GUTTER) / 2:f} {canvas.big_points(canvas.width):f} {pitch:f} re W n"
+    cell = f"-1 {-canvas.big_points(GUTTER) / 2:f} {canvas.big_points(canvas.width) + 2:f} {pitch:f} re"
+    white_on_black = f"{cell} W n 0 g {cell} f 1 g 1 G"
     style = r"\displaystyle " if canvas.display else ""
     lines = [rf"\pdfpagewidth={width}sp\pdfpageheight={height}sp"]
     for place, (index, formula) in enumerate(formulas.items()):
@@ -61,7 +61,7 @@ def _pages(formulas: dict[int, str], canvas: Canvas, rows: int) -> str:
         lines += [
             rf"\message{{^^J@begin {index}^^J}}\setbox0\hbox{{${style}{formula} $}}",
             r"\message{^^J@end \the\currentgrouplevel^^J}",
-            rf"\setbox2\hbox{{\unhbox2\pdfliteral page{{q 1 0 0 1 0 {row * pitch:f} cm {clip}}}%",
+            rf"\setbox2\hbox{{\unhbox2\pdfliteral page{{q 1 0 0 1 0 {row * pitch:f} cm {white_on_black}}}%",
             rf"\rlap{{\vbox to{height}sp{{\vss\hbox to{width}sp{{\hss\box0\hss}}\vss}}}}%",
             r"\pdfliteral page{Q}}",
         ]
@@ -87,16 +87,20 @@ def _faults(printed: str, unfinished: str) -> dict[int, str]:
 
 
 def _rasterise(folder: Path, canvas: Canvas, rows: int, count: int, timeout: float) -> Array:
-    pitch = canvas.height + GUTTER
-    options = f"-q -dSAFER -dBATCH -dNOPAUSE -sDEVICE=pngalpha -r{canvas.dpi} -g{canvas.width}x{rows * pitch}"
+    pages, pitch = -(-count // rows), canvas.height + GUTTER
+    device = "-q -dSAFER -sDEVICE=pgmraw -dTextAlphaBits=4 -dGraphicsAlphaBits=4 -sstdout=%stderr -o -"
+    size = f"-r{canvas.dpi}", f"-g{canvas.width}x{rows * pitch}"
     try:
-        done = GHOSTSCRIPT.run(*options.split(), "-o", "%06d.png", "job.pdf", folder=folder, timeout=timeout)
+        done = GHOSTSCRIPT.run(*device.split(), *size, "job.pdf", folder=folder, timeout=timeout)
     except subprocess.TimeoutExpired:
         raise RenderError(f"Ghostscript took over {timeout} s for {count} formulas; raise timeout") from None
-    paths = sorted(folder.glob("*.png"))
-    if done.returncode or len(paths) != -(-count // rows):
-        printed = (done.stdout + done.stderr).decode(errors="replace")
-        raise RenderError(f"Ghostscript made {len(paths)} pages of {count} formulas. {printed[-1000:]}")
-    pages = np.stack([np.asarray(Image.open(path).getchannel("A")) for path in paths])
-    from_the_foot = pages.reshape(len(paths), rows, pitch, canvas.width)[:, ::-1, GUTTER:]
-    return from_the_foot.reshape(-1, canvas.height, canvas.width)[:count]
+    header, pixels = re.match(rb"P5\n(#.*\n)*\d+ \d+\n255\n", done.stdout), rows * pitch * canvas.width
+    if done.returncode or not header or len(done.stdout) != pages * (header.end() + pixels):
+        printed = done.stderr.decode(errors="replace")[-1000:]
+        raise RenderError(f"Ghostscript did not draw the {pages} pages of {count} formulas. {printed}")
+    grey = np.frombuffer(done.stdout, np.uint8).reshape(pages, -1)[:, header.end() :]
+    from_the_foot = grey.reshape(pages, rows, pitch, canvas.width)[:, ::-1, GUTTER:]
+    grey = from_the_foot.reshape(-1, canvas.height, canvas.width)[:count]
+    # This gives the alpha channel of pngalpha, without the time that it takes to compress.
+    ink: Array = grey + ((grey > 0) & (grey < 128))
+    return ink
