@@ -10,11 +10,13 @@ from torch.nn import functional
 from typing_extensions import override
 
 from seqgan_trees.critics.base import Critic
+from seqgan_trees.critics.lanes import LANES
+from seqgan_trees.critics.layers import FIRST_KERNEL
 from seqgan_trees.critics.sparse import sparse_features
 from seqgan_trees.errors import DataError
 
-CHANNELS = 32
-KERNELS = (3, 5, 3)
+# The compiled layers are built for these two sizes, which are the thesis's 32 and 3.
+CHANNELS, KERNELS = LANES, (FIRST_KERNEL, 5, 3)
 SHORT_POOLS, LONG_POOLS, LONG_SIDE = (2, 2, 3), (4, 4, 3), 128
 
 

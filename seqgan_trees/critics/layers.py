@@ -159,7 +159,7 @@ def _gather_tiles(layer: Layer, source: Map, output: Map) -> int:
 
 @compiled
 def _multiply(layer: Layer, output: Map, count: int) -> None:
-    """Add each tile's share to the rows above it. Nearly all the critic's time is spent here."""
+    """Add each tile's share to the rows above it. Most of the critic's time is spent here."""
     tiles, width, spare = output.tiles, output.inked.shape[1], output.sums.shape[1] - 1
     for point in range(len(layer.to_points)):
         values, sums, first, stop = output.tile_points[point], output.sums[point], 0, 0
