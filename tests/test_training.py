@@ -82,6 +82,14 @@ def test_a_reset_critic_starts_afresh(reset, steps):
     assert (trainer.critic.head[-1].bias < 1) == reset
 
 
+def test_a_renderer_is_never_asked_for_an_empty_batch():
+    trainer, sizes = make_trainer(replace(QUICK, critic_batch_size=1)), []
+    render = trainer.renderer.render
+    trainer.renderer.render = lambda words: sizes.append(len(words)) or render(words)
+    trainer.critic_step(4)
+    assert sizes == [1] * 4
+
+
 @pytest.mark.parametrize(("each_position", "steps"), [(False, 2), (True, 8)])
 def test_updates_come_by_word_or_by_position(each_position, steps):
     assert steps_of(fitted(1, replace(QUICK, update_each_position=each_position)).policy_optimiser) == steps

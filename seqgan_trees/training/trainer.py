@@ -112,12 +112,12 @@ class Trainer:
         for _ in range(config.critic_epochs):
             for batch in torch.split(torch.randperm(2 * count), config.critic_batch_size):
                 # Generated pictures are drawn a batch at a time, so memory does not grow with `count`.
-                is_real, images = (
-                    batch < count,
-                    torch.empty((len(batch), *self.renderer.shape), dtype=torch.uint8),
-                )
-                images[is_real] = self._real_images(chosen[batch[is_real]])
-                images[~is_real] = self.renderer.render(words[batch[~is_real] - count])
+                is_real = batch < count
+                images = torch.empty((len(batch), *self.renderer.shape), dtype=torch.uint8)
+                if is_real.any():
+                    images[is_real] = self._real_images(chosen[batch[is_real]])
+                if not is_real.all():
+                    images[~is_real] = self.renderer.render(words[batch[~is_real] - count])
                 logits = self.critic(images)
                 loss = functional.binary_cross_entropy_with_logits(logits, is_real.float())
                 _descend(self.critic_optimiser, loss, "critic")
@@ -156,8 +156,7 @@ class Trainer:
         return torch.cat([torch.randperm(len(self.real)) for _ in range(-(-count // len(self.real)))])[:count]
 
     def _real_images(self, indices: Tensor) -> Tensor:
-        images = [self.real[index] for index in indices.tolist()]
-        return torch.stack(images) if images else torch.empty((0, *self.renderer.shape), dtype=torch.uint8)
+        return torch.stack([self.real[index] for index in indices.tolist()])
 
 
 def _descend(optimiser: torch.optim.Optimizer, loss: Tensor, whose: str) -> None:
