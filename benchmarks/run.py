@@ -112,7 +112,7 @@ def policy_steps(renderer, real) -> None:
         ("every tree has 20 symbols", full, masked),
     ):
         trainer = formulas.Preset(config, frequency_bias=False).trainer(grammar, renderer, real)
-        row(name, f"{seconds(trainer.policy_step, repeats=5):.2f}")
+        row(name, f"{seconds(trainer.game.policy_step, repeats=5):.2f}")
 
 
 def processes(data: Path) -> None:

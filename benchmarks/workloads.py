@@ -22,7 +22,7 @@ class ExactLengthGrammar(st.ArityGrammar):
     """Only the trees that use up the length limit."""
 
     def allowed(self, state: Tensor, room: Tensor) -> Tensor:
-        too_early_to_finish = (state == 1) & (room > 1)
+        too_early_to_finish = (state[:, 0] == 1) & (room > 1)
         return super().allowed(state, room) & ~(too_early_to_finish[:, None] & (self.arities == 0))
 
 

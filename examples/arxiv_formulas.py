@@ -1,7 +1,7 @@
 """Learn to write formulas from pictures of them.
 
-With --data and --preset this is one of the thesis's experiments, at full length. Without --data it trains
-for three minutes on a stand-in: pictures drawn from a hidden grammar of made-up formulas.
+With --data it trains for 45 minutes, or with --preset too it is one of the thesis's experiments, at full
+length. Without --data it trains for three minutes on a stand-in: pictures of made-up formulas.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from seqgan_trees import formulas
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="a folder tree or zip file of PNGs")
+    parser.add_argument("--data", help="a folder tree or zip file of PNGs, or a .txt file of formulas")
     parser.add_argument("--preset", choices=formulas.PRESETS, help="without one, the library's defaults")
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--iterations", type=int)
@@ -22,12 +22,12 @@ def main() -> None:
     parser.add_argument("--out", default=time.strftime("runs/%Y-%m-%d-%H%M%S"))
     options = parser.parse_args()
 
-    grammar = formulas.thesis_grammar()
+    preset = formulas.PRESETS.get(options.preset)
+    grammar = formulas.arxiv_grammar() if options.data and not preset else formulas.thesis_grammar()
     renderer = formulas.TypesetRenderer(grammar)
-    real = st.load_images(options.data, renderer) if options.data else formulas.stand_in_images(renderer)
+    real = formulas.load_formulas(options.data, renderer) if options.data else formulas.stand_in_images(renderer)
     print(f"Training on {len(real):,} {real.label} pictures", file=sys.stderr)
 
-    preset = formulas.PRESETS.get(options.preset)
     make_trainer = preset.trainer if preset else st.Trainer
     trainer = make_trainer(grammar, renderer, real, out=options.out, seed=options.seed)
     if options.minutes is not None or options.iterations is not None:
@@ -35,7 +35,7 @@ def main() -> None:
     elif preset and options.data:
         trainer.fit(iterations=preset.iterations)
     else:
-        trainer.fit(minutes=3)
+        trainer.fit(minutes=45 if options.data else 3)
 
     for tree in trainer.sample(10, options.seed):
         print(grammar.to_text(tree))

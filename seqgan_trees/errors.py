@@ -1,5 +1,7 @@
 """The errors that the library raises for bad input."""
 
+import re
+
 
 class SeqGANError(Exception):
     """The root of them all."""
@@ -7,6 +9,21 @@ class SeqGANError(Exception):
 
 class GrammarError(SeqGANError):
     """A symbol, template, word or tree breaks the grammar's rules."""
+
+
+class ParseError(GrammarError):
+    """A text spells no tree. `position` is the index of the character at fault."""
+
+    SHOWN = 60  # characters on either side
+
+    def __init__(self, reason: str, text: str, position: int) -> None:
+        super().__init__(reason, text, position)
+        self.reason, self.text, self.position = reason, text, position
+
+    def __str__(self) -> str:
+        start = max(0, self.position - self.SHOWN)
+        line = re.sub(r"\s", " ", self.text[start : self.position + self.SHOWN])
+        return f"{self.reason}, at column {self.position + 1}:\n  {line}\n  {' ' * (self.position - start)}^"
 
 
 class RenderError(SeqGANError):

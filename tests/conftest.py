@@ -34,3 +34,8 @@ def thesis():
 @pytest.fixture(scope="session")
 def typeset(thesis):
     return formulas.TypesetRenderer(thesis)
+
+
+@pytest.fixture(scope="session")
+def arxiv():
+    return formulas.arxiv_grammar()

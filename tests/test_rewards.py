@@ -7,9 +7,16 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees.rewards import REWARDS
-from seqgan_trees.training.objectives import advantages, entropies, reinforce
+from seqgan_trees.training.objectives import advantages, divergences, entropies, reinforce
 
-from toys import BOXES, all_words, fingerprint_reward, opinionated_policy, word_probabilities
+from toys import (
+    BOXES,
+    all_words,
+    fingerprint_reward,
+    opinionated_lstm,
+    opinionated_policy,
+    word_probabilities,
+)
 
 SCORE = fingerprint_reward(BOXES)
 both_modes = pytest.mark.parametrize("constrained", [True, False])
@@ -112,4 +119,42 @@ def test_equal_trees_are_drawn_once_and_each_gets_its_own_score(strips):
 def test_the_forms_of_reward():
     logit = torch.tensor(0.2).logit()
     rewards = {name: float(reward(logit)) for name, reward in REWARDS.items()}
-    assert rewards == pytest.approx({"probability": 0.2, "penalty": -0.8, "log_odds": math.log(0.25)})
+    assert rewards == pytest.approx(
+        {"probability": 0.2, "penalty": -0.8, "log_odds": math.log(0.25), "constant": 1}
+    )
+
+
+def test_rollouts_continue_a_memory_that_grows():
+    sampler, policy = st.Sampler(BOXES, 5), opinionated_lstm(BOXES)
+    episodes = sampler.sample(st.GRUPolicy(5), 12)
+    estimate = estimator_of(policy, 2000).estimate(episodes, SCORE)
+    assert torch.allclose(estimate, exact_values(sampler, policy, episodes.words), atol=0.03)
+
+
+def test_the_learned_q_approaches_the_exact_one():
+    sampler, policy = st.Sampler(BOXES, 3), st.GRUPolicy(5).eval()
+    estimator = st.ValueEstimator(5, trace=0, learning_rate=0.02)
+    for step in range(300):
+        estimator.optimiser.param_groups[0]["lr"] = 0.02 * (1 - step / 300)
+        episodes = sampler.sample(policy, 1000)
+        estimate = estimator.estimate(episodes, SCORE)
+    assert torch.allclose(estimate, exact_values(sampler, policy, episodes.words), atol=0.03)
+
+
+def test_a_wrong_value_network_does_not_bias_the_gradient_at_full_trace():
+    sampler, policy = st.Sampler(BOXES, 4), opinionated_policy(BOXES).eval()
+    every = all_words(sampler)
+    exact = gradient(-(word_probabilities(sampler, policy, every) * SCORE(every)).sum(), policy)
+    estimator = st.ValueEstimator(5, trace=1, learning_rate=0)
+    torch.nn.init.normal_(estimator.network.gain.weight, std=0.1)
+    episodes = sampler.sample(policy, 100_000)
+    expected = estimator.expect(episodes)
+    advantage = advantages(estimator.estimate(episodes, SCORE) - expected, episodes.chosen, 0.0)
+    losses = reinforce(sampler.log_probabilities(policy, episodes), episodes, advantage, 0)
+    assert expected.std() > 0.1
+    assert (gradient(losses.sum(), policy) - exact).norm() < exact.norm() / 8
+
+
+def test_the_pull_is_the_divergence_from_the_anchor():
+    policy, anchor = (torch.tensor([[odds]]).log() for odds in ([0.9, 0.1, 0], [0.5, 0.5, 0]))
+    assert divergences(policy, anchor).item() == pytest.approx(math.log(0.5 / 0.9) / 2 + math.log(5) / 2)

@@ -4,23 +4,30 @@ import pytest
 import torch
 
 import seqgan_trees as st
+from seqgan_trees.policies.context import tree_context
 from seqgan_trees.policies.sampler import _choose
 
-from toys import BOXES, all_words, opinionated_policy, word_probabilities
+from toys import BOXES, all_words, opinionated_lstm, opinionated_policy, random_trees, word_probabilities
 
 both_modes = pytest.mark.parametrize("constrained", [True, False])
 
 
+both_policies = pytest.mark.parametrize("make_policy", [opinionated_policy, opinionated_lstm])
+
+
 @both_modes
-def test_probabilities_of_all_words_sum_to_one(constrained):
+@both_policies
+def test_probabilities_of_all_words_sum_to_one(constrained, make_policy):
     sampler = st.Sampler(BOXES, 5, constrained)
-    total = word_probabilities(sampler, opinionated_policy(BOXES), all_words(sampler)).sum()
+    total = word_probabilities(sampler, make_policy(BOXES), all_words(sampler)).sum()
     assert total.item() == pytest.approx(1, abs=1e-5)
 
 
 @both_modes
-def test_samples_follow_the_probabilities_that_the_loss_uses(constrained):
-    sampler, policy, count = st.Sampler(BOXES, 4, constrained), opinionated_policy(BOXES), 100_000
+@both_policies
+@pytest.mark.parametrize("temperature", [1, 0.6])
+def test_samples_follow_the_probabilities_that_the_loss_uses(constrained, make_policy, temperature):
+    sampler, policy, count = st.Sampler(BOXES, 4, constrained, temperature), make_policy(BOXES), 50_000
     words = all_words(sampler)
     drawn = Counter(map(tuple, sampler.sample(policy, count).words.tolist()))
     seen = torch.tensor([drawn[tuple(word)] for word in words.tolist()])
@@ -63,8 +70,8 @@ def test_the_frequency_bias_gives_those_frequencies(rectified):
     policy, frequencies = st.GRUPolicy(5, rectified=rectified), torch.tensor([0.5, 0.3, 0.1, 0.09, 0.01])
     policy.favour(frequencies.log())
     torch.nn.init.zeros_(policy.output.weight)
-    logits, _ = policy(torch.tensor([st.PAD]), policy.start(1))
-    assert torch.allclose(logits.softmax(1)[0], frequencies)
+    logits, _ = policy(torch.tensor([[st.PAD]]), policy.start(1))
+    assert torch.allclose(logits[0, 0].softmax(0), frequencies)
 
 
 def test_a_policy_that_does_not_suit_is_named():
@@ -74,3 +81,37 @@ def test_a_policy_that_does_not_suit_is_named():
     broken.favour(torch.full((5,), torch.nan))
     with pytest.raises(st.RunError, match="not finite"):
         st.Sampler(BOXES, 3).sample(broken, 1)
+
+
+def test_a_temperature_is_a_power_of_the_odds():
+    policy, words = opinionated_policy(BOXES).eval(), torch.tensor([[0], [1]])
+    plain, cold = (word_probabilities(st.Sampler(BOXES, 1, temperature=t), policy, words) for t in (1, 0.5))
+    assert (cold[0] / cold[1]).item() == pytest.approx((plain[0] / plain[1]).item() ** 2, rel=1e-4)
+
+
+def test_the_tree_context_is_that_of_the_tree():
+    first_slot = {"frame": 1, "beside": 2, "row": 4}
+
+    def places(node, slot=0, sibling=st.PAD, around=frozenset({0})):
+        yield slot, sibling, around
+        for index, child in enumerate(node.children):
+            own = first_slot[node.symbol.name] + index
+            elder = BOXES.alphabet.id_of(node.children[index - 1].symbol.name) if index else st.PAD
+            yield from places(child, own, elder, around | {own})
+
+    for tree in random_trees(BOXES, 100, 25, seed=0):
+        history = torch.tensor([[st.PAD, st.PAD, *BOXES.encode(tree)[:-1]]])
+        context = tree_context(history, len(tree), BOXES.arities)
+        around = [set(row.nonzero()[:, 0].tolist()) for row in context.around[0]]
+        assert list(zip(context.slot[0].tolist(), context.sibling[0].tolist(), around, strict=True)) == list(
+            places(tree)
+        )
+
+
+def test_all_steps_at_once_give_the_probabilities_of_one_step_at_a_time():
+    sampler, policy = st.Sampler(BOXES, 30), opinionated_lstm(BOXES)
+    words = BOXES.pack(random_trees(BOXES, 300, 30, seed=1))
+    at_once, stepwise = (
+        sampler.log_probabilities(policy, st.Episodes(words, sampler, seed)) for seed in (None, 0)
+    )
+    assert torch.allclose(at_once.exp(), stepwise.exp(), atol=1e-4)

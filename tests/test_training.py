@@ -12,7 +12,9 @@ import seqgan_trees as st
 
 from toys import BOXES, StripRenderer, read
 
-QUICK = st.Config(max_length=4, batch_size=64, critic_samples=64, critic_batch_size=64)
+QUICK = st.Config(
+    max_length=4, warm_start=False, rounds=1, batch_size=64, critic_samples=64, critic_batch_size=64
+)
 TARGET = {"beside dot ring": 3, "frame frame ring": 1}
 
 
@@ -67,8 +69,8 @@ def test_the_schedule_is_that_of_algorithm_8_1():
 
     config = replace(QUICK, policy_steps=3, critic_steps=2, critic_growth=10, critic_growth_interval=2)
     trainer = make_trainer(config, estimator=Noting())
-    trainer.policy_step = lambda: events.append("policy") or {"reward": 0}
-    trainer.critic_step = lambda count: events.append(count) or {"critic_accuracy": 0}
+    trainer.game.policy_step = lambda: events.append("policy") or {"reward": 0}
+    trainer.game.critic_step = lambda count: events.append(count) or {"critic_accuracy": 0}
     trainer.fit(iterations=3, progress=False)
     assert events == ["follow"] + [event for n in (64, 64, 74) for event in ["policy"] * 3 + [n, n, "follow"]]
 
@@ -78,7 +80,7 @@ def test_a_reset_critic_starts_afresh(reset, steps):
     trainer = make_trainer(replace(QUICK, critic_reset=reset, critic_epochs=2))
     torch.nn.init.constant_(trainer.critic.head[-1].bias, 5)
     trainer.fit(iterations=3, progress=False)
-    assert steps_of(trainer.critic_optimiser) == steps
+    assert steps_of(trainer.game.critic_optimiser) == steps
     assert (trainer.critic.head[-1].bias < 1) == reset
 
 
@@ -86,13 +88,14 @@ def test_a_renderer_is_never_asked_for_an_empty_batch():
     trainer, sizes = make_trainer(replace(QUICK, critic_batch_size=1)), []
     render = trainer.renderer.render
     trainer.renderer.render = lambda words: sizes.append(len(words)) or render(words)
-    trainer.critic_step(4)
+    trainer.game.critic_step(4)
     assert sizes == [1] * 4
 
 
 @pytest.mark.parametrize(("each_position", "steps"), [(False, 2), (True, 8)])
 def test_updates_come_by_word_or_by_position(each_position, steps):
-    assert steps_of(fitted(1, replace(QUICK, update_each_position=each_position)).policy_optimiser) == steps
+    trainer = fitted(1, replace(QUICK, policy_steps=2, update_each_position=each_position))
+    assert steps_of(trainer.game.policy_optimiser) == steps
 
 
 @pytest.mark.parametrize("constrained", [True, False])
@@ -166,10 +169,14 @@ def test_a_damaged_or_newer_run_says_so(tmp_path, name, damage, message):
         (lambda: st.Config(baseline="average"), "baseline must be a number or 'mean'"),
         (lambda: st.Config(policy_learning_rate=float("nan")), "policy_learning_rate"),
         (lambda: st.Config(frequencies={"dot": 0}), "that of 'dot' is 0"),
-        (lambda: make_trainer(st.Config(frequencies={"dot": 1})), "differs in beside, frame"),
+        (lambda: make_trainer(replace(QUICK, frequencies={"dot": 1})), "differs in beside, frame"),
         (lambda: make_trainer().fit(), "positive minutes or iterations"),
         (lambda: make_trainer().fit(iterations=2.5), "positive minutes or iterations"),
         (lambda: make_trainer().sample(-1), "cannot be negative"),
+        (lambda: make_trainer().sample(1, temperature=0), "temperature must be a positive number"),
+        (lambda: st.Config(constrained=False), "True for a warm start"),
+        (lambda: st.Config(held_out=1), "held_out must be"),
+        (lambda: st.ValueEstimator(5, trace=2), "between 0 and 1"),
         (lambda: st.MonteCarloEstimator(0), "at least 1"),
         (lambda: st.Trainer(BOXES, StripRenderer(BOXES), []), "no real pictures"),
         (
@@ -189,3 +196,43 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_leaves_it_whole(tmp_path):
     with pytest.raises(st.RunError, match="loss is nan"):
         trainer.fit(iterations=1, progress=False)
     assert st.load(tmp_path).sample(50, 0) == trainer.sample(50, 0)
+
+
+def varied_trainer(config, **settings):
+    renderer = StripRenderer(BOXES)
+    real = renderer.render(st.Sampler(BOXES, 6).sample(st.GRUPolicy(5), 600).words)
+    return st.Trainer(BOXES, renderer, real, config=replace(config, max_length=6, held_out=0.3), **settings)
+
+
+def test_a_collapse_is_reported_and_the_better_policy_kept(tmp_path):
+    trainer = varied_trainer(QUICK, out=tmp_path)
+    trainer.fit(iterations=1, progress=False)
+    before = trainer.sample(200, seed=0)
+    trainer.policy.favour(torch.tensor([500.0, 0, 0, 0, 0]))
+    with pytest.warns(UserWarning, match="has collapsed.* keeps the policy of iteration 1 of 4"):
+        trainer.fit(iterations=3, progress=False)
+    assert [(row["kept"], row["collapsed"]) for row in trainer.history] == [(1, 0), (0, 1), (0, 1), (0, 1)]
+    assert st.load(tmp_path).sample(200, seed=0) == before
+
+
+def test_the_critic_never_trains_on_the_held_out_pictures():
+    marked = torch.zeros(200, *StripRenderer.shape, dtype=torch.uint8)
+    marked[:, 0, -1, -1] = torch.arange(1, 201)
+    trainer, seen = (
+        st.Trainer(BOXES, StripRenderer(BOXES), marked, config=replace(QUICK, held_out=0.2)),
+        set(),
+    )
+    trainer.critic.register_forward_pre_hook(lambda _, inputs: seen.update(inputs[0][:, 0, -1, -1].tolist()))
+    trainer.fit(iterations=30, progress=False)
+    assert len(seen - {0}) == 160
+
+
+def test_an_export_is_half_the_size_and_nearly_the_same_policy(tmp_path):
+    trainer = fitted(1, out=tmp_path / "run")
+    st.export(tmp_path / "run", tmp_path / "small")
+    sizes = [(tmp_path / name / "policy.npz").stat().st_size for name in ("run", "small")]
+    assert sizes[1] < 0.55 * sizes[0]
+    pairs = zip(st.load(tmp_path / "small").sample(200, 0), trainer.sample(200, 0), strict=True)
+    assert sum(ours == theirs for ours, theirs in pairs) > 195
+    with pytest.raises(st.RunError, match="already holds a run"):
+        st.export(tmp_path / "run", tmp_path / "small")

@@ -22,6 +22,24 @@ BOXES = st.ArityGrammar(
 )
 
 
+def typed(name, template, sort, *operands):
+    return st.Symbol(name, len(operands), template, sort=sort, operand_sorts=operands)
+
+
+ALGEBRA = st.TypedGrammar(
+    [
+        typed("x", "x", "atom"),
+        typed("y", "y", "atom"),
+        typed("group", "(#1)", "atom", "sum"),
+        typed("times", "#1 #2", "product", "atom", "product"),
+        typed("plus", "#1 + #2", "sum", "sum", "product"),
+        typed("equal", "#1 = #2", "equation", "sum", "sum"),
+    ],
+    root="equation",
+    includes={"sum": ["product"], "product": ["atom"]},
+)
+
+
 class StripRenderer(st.Renderer):
     """One bar for each symbol, at a height that tells which."""
 
@@ -65,7 +83,7 @@ def all_words(sampler):
 
 
 def word_probabilities(sampler, policy, words):
-    distributions = sampler.log_probabilities(policy, st.Episodes(words, sampler, 0))
+    distributions = sampler.log_probabilities(policy, st.Episodes(words, sampler))
     return distributions.gather(2, words.clamp(min=0)[..., None]).sum((1, 2)).exp()
 
 
@@ -74,6 +92,13 @@ def opinionated_policy(grammar, **settings):
     policy = st.GRUPolicy(len(grammar.alphabet), hidden=4, **settings)
     for parameter in policy.parameters():
         torch.nn.init.normal_(parameter, std=0.7)
+    return policy
+
+
+def opinionated_lstm(grammar):
+    policy = st.LSTMPolicy(grammar.arities, hidden=8).eval()
+    for parameter in policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.25)
     return policy
 
 

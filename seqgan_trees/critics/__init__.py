@@ -2,5 +2,6 @@
 
 from seqgan_trees.critics.base import Critic
 from seqgan_trees.critics.cnn import CNNCritic
+from seqgan_trees.critics.patch import PatchCritic
 
-__all__ = ["CNNCritic", "Critic"]
+__all__ = ["CNNCritic", "Critic", "PatchCritic"]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from torch import Tensor, nn
+from torch.nn import functional
 
 
 class Critic(nn.Module, ABC):
@@ -11,6 +12,11 @@ class Critic(nn.Module, ABC):
     @abstractmethod
     def forward(self, images: Tensor) -> Tensor:
         """Return the log-odds (batch,) that each of (batch, channels, height, width) uint8 images is real."""
+
+    def lesson(self, images: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the loss to train on, given (batch,) bool labels, and the log-odds of whole pictures."""
+        logits = self(images)
+        return functional.binary_cross_entropy_with_logits(logits, is_real.float()), logits
 
     def reset(self) -> None:
         """Forget all training. This re-initialises every layer that has `reset_parameters`."""

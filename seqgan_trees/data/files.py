@@ -26,9 +26,13 @@ def open_files(path: Path) -> Iterator[Files]:
                     if not info.is_dir()
                 }
             )
+    elif path.is_file() and path.suffix.lower() == ".png":
+        yield {PurePosixPath(path.name): path.read_bytes}
     else:
         raise DataError(
-            f"{path} is neither a folder nor a zip file" if path.exists() else f"{path} does not exist"
+            f"{path} is neither a folder nor a zip file nor a PNG"
+            if path.exists()
+            else f"{path} does not exist"
         )
 
 

@@ -27,19 +27,25 @@ class ImageSet:
     images: Tensor
     """(count, channels, height, width) uint8."""
     sources: tuple[str, ...] = ()
-    """The text of each `1.tex` that lay beside a `1.png`."""
+    """If any are known, each picture's text, empty where it is not: that of the `1.tex` beside a `1.png`."""
     label: str = "real"
     """What a run's files call these pictures."""
+    names: tuple[str, ...] = ()
+    """The files that they came from, if any."""
+
+    def __post_init__(self) -> None:
+        if self.sources and len(self.sources) != len(self.images):
+            raise DataError(f"there are {len(self.sources)} sources for {len(self.images)} pictures")
 
     def __len__(self) -> int:
         return len(self.images)
 
-    def __getitem__(self, index: int | slice | Tensor) -> Tensor:
+    def __getitem__(self, index: int | slice | list[int] | Tensor) -> Tensor:
         return self.images[index]
 
 
 def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
-    """Read every PNG in a folder tree or zip file, and cut the renderer's canvas out of its middle.
+    """Read one PNG, or all in a folder tree or zip file, and cut the renderer's canvas out of the middle.
 
     Ink is the alpha channel, or the darkness of an opaque picture. Pictures with no ink on the canvas
     are left out, with a warning.
@@ -61,7 +67,7 @@ def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
         inked = np.array([image.any() for image in images])
         beside = (name.with_suffix(".tex") for name in itertools.compress(names, inked))
         sources = tuple(
-            files[name]().decode("utf-8-sig", errors="replace") for name in beside if name in files
+            files[name]().decode("utf-8-sig", errors="replace") if name in files else "" for name in beside
         )
     if blank := [str(name) for name in itertools.compress(names, ~inked)]:
         complaint = (
@@ -72,7 +78,11 @@ def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
             raise DataError(complaint)
         warnings.warn(f"{complaint}, and are left out: {', '.join(blank[:10])}", stacklevel=2)
         images = images[inked]
-    return ImageSet(torch.from_numpy(images), sources)
+    return ImageSet(
+        torch.from_numpy(images),
+        sources if any(sources) else (),
+        names=tuple(map(str, itertools.compress(names, inked))),
+    )
 
 
 def _ink(read: Callable[[], bytes], name: str, height: int, width: int) -> Array:

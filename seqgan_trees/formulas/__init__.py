@@ -1,21 +1,26 @@
-"""All that knows LaTeX: the grammar, two renderers with the same pixels, and the thesis's experiments."""
+"""All that knows LaTeX: two grammars, two renderers with the same pixels, and the thesis's experiments."""
 
+from seqgan_trees.formulas.arxiv import LatexGrammar, arxiv_grammar
 from seqgan_trees.formulas.canvas import Canvas
+from seqgan_trees.formulas.corpus import load_formulas
 from seqgan_trees.formulas.frequencies import symbol_frequencies
-from seqgan_trees.formulas.grammars import thesis_grammar
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
 from seqgan_trees.formulas.presets import PRESETS, Preset
 from seqgan_trees.formulas.stand_in import stand_in_images, stand_in_trees
+from seqgan_trees.formulas.thesis import thesis_grammar
 from seqgan_trees.formulas.typeset import TypesetRenderer, build_fonts
 
 __all__ = [
     "PRESETS",
     "Canvas",
+    "LatexGrammar",
     "PdfLatexRenderer",
     "Preset",
     "RejectedFormulasError",
     "TypesetRenderer",
+    "arxiv_grammar",
     "build_fonts",
+    "load_formulas",
     "stand_in_images",
     "stand_in_trees",
     "symbol_frequencies",

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from seqgan_trees.formulas.grammars import thesis_grammar
+from seqgan_trees.formulas.thesis import thesis_grammar
 
 # A rough guess at machine-learning papers, counted from no data. Every other symbol has weight 1.
 GUESSED = {

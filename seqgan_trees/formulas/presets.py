@@ -55,6 +55,12 @@ class Preset:
 _FIRST = Config(
     max_length=20,
     constrained=False,
+    held_out=0.0,
+    warm_start=False,
+    rounds=1,
+    dropout=True,
+    pull=0.0,
+    momentum=(0.9, 0.999),
     batch_size=192,
     policy_steps=10,
     policy_learning_rate=0.05,

@@ -6,7 +6,7 @@ Training sees only their pictures. The grammar is invented, and says nothing abo
 import random
 
 from seqgan_trees.data import ImageSet
-from seqgan_trees.formulas.grammars import thesis_grammar
+from seqgan_trees.formulas.thesis import thesis_grammar
 from seqgan_trees.grammar import Tree
 from seqgan_trees.renderers import Renderer
 

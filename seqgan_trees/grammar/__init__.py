@@ -1,10 +1,21 @@
 """Symbols, trees, and the rules that say which trees exist."""
 
 from seqgan_trees.grammar.alphabet import Alphabet, SymbolTable
-from seqgan_trees.grammar.arity import ArityGrammar
-from seqgan_trees.grammar.base import PAD, Grammar
+from seqgan_trees.grammar.base import PAD, Grammar, padded
 from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.symbol import Symbol
 from seqgan_trees.grammar.tree import Tree
+from seqgan_trees.grammar.typed import ArityGrammar, TypedGrammar
 
-__all__ = ["PAD", "Alphabet", "ArityGrammar", "Grammar", "Notation", "Symbol", "SymbolTable", "Tree"]
+__all__ = [
+    "PAD",
+    "Alphabet",
+    "ArityGrammar",
+    "Grammar",
+    "Notation",
+    "Symbol",
+    "SymbolTable",
+    "Tree",
+    "TypedGrammar",
+    "padded",
+]

@@ -1,33 +1,48 @@
 """What every grammar offers: masks over batches of words, and the codecs between words and trees."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from seqgan_trees.errors import GrammarError
+from seqgan_trees.errors import GrammarError, ParseError
 from seqgan_trees.grammar.alphabet import Alphabet, SymbolTable
 from seqgan_trees.grammar.notation import Notation
+from seqgan_trees.grammar.parsing import Lexeme, TemplateParser, lex
 from seqgan_trees.grammar.symbol import Symbol
+from seqgan_trees.grammar.transcription import Transcription
 from seqgan_trees.grammar.tree import Tree, assemble
 
 PAD = -1
 """Fills a batch's rows after their last symbol."""
+LONGEST_TEXT = 10_000  # characters
+
+
+def padded(words: Sequence[Sequence[int]]) -> Tensor:
+    """Return lists of ids as (batch, length) int64, filled up with `PAD`."""
+    batch = np.full((len(words), max(map(len, words), default=0)), PAD, np.int64)
+    for row, word in zip(batch, words, strict=True):
+        row[: len(word)] = word
+    return torch.from_numpy(batch)
 
 
 class Grammar(ABC):
     """Says which symbols may come next in a word, which is a tree in prefix notation.
 
     A kind of grammar is an automaton over batches. Its state is one tensor whose first axis is the
-    batch, so that callers may select and repeat rows. No method changes a state in place.
+    batch, so that callers may select and repeat rows. Its last axis may grow from step to step, if zeros
+    at the end mean nothing. No method changes a state in place.
     """
 
     def __init__(self, symbols: Alphabet | Iterable[Symbol], notation: Notation | None = None) -> None:
         self.alphabet = symbols if isinstance(symbols, Alphabet) else SymbolTable(symbols)
         self.notation = notation or Notation()
         self.arities = torch.tensor([symbol.arity for symbol in self.alphabet])
+        self._every_symbol = frozenset(range(len(self.alphabet)))
 
     @abstractmethod
     def start(self, batch: int) -> Tensor:
@@ -48,6 +63,31 @@ class Grammar(ABC):
         `room` (batch,) is how many symbols each word may still take, this one included.
         Only unfinished words are asked about.
         """
+
+    def candidates(self, parent: Symbol | None, index: int = 0) -> frozenset[int]:
+        """Return the symbols that may head this operand of `parent`, or for `None` a whole tree."""
+        return self._every_symbol
+
+    def masks(self, words: Tensor, max_length: int) -> Tensor:
+        """Return `allowed` before each symbol of (batch, length) ids, as (batch, length, symbols).
+
+        All is allowed once a tree is finished.
+        """
+        masks = torch.ones(*words.shape, len(self.alphabet), dtype=torch.bool)
+        rows, state = torch.arange(len(words)), self.start(len(words))
+        for position in range(words.shape[1]):
+            masks[rows, position] = self.allowed(state, torch.full_like(rows, max_length - position))
+            state = self.advance(state, words[rows, position])
+            goes_on = ~self.finished(state)
+            rows, state = rows[goes_on], state[goes_on]
+        return masks
+
+    def admits(self, words: Tensor, max_length: int) -> Tensor:
+        """Return (batch,) bool: which of (batch, length) ids are whole trees that the masks can write."""
+        words = self.trim(words)
+        used = words != PAD
+        obeys = self.masks(words, max_length).gather(2, words.clamp(min=0)[..., None])[..., 0] | ~used
+        return obeys.all(1) & (((self.arities[words] - 1) * used).sum(1) == -1)
 
     def decode(self, ids: Iterable[int] | Tensor) -> Tree:
         """Algorithm 5.1: read a word into a tree.
@@ -76,19 +116,45 @@ class Grammar(ABC):
                 f"no word spells {tree}: its symbols must be this grammar's own, "
                 "and only its very last operands may be missing"
             )
+        for node in tree:
+            for index, child in enumerate(node.children):
+                if self.alphabet.id_of(child.symbol.name) not in self.candidates(node.symbol, index):
+                    raise GrammarError(
+                        f"operand {index + 1} of '{node.symbol.name}' has the sort "
+                        f"'{node.symbol.operand_sorts[index]}', which does not take {child}"
+                    )
         return ids
 
     def to_text(self, tree: Tree) -> str:
         """Fill in the templates, with brackets where precedence asks for them."""
         return tree.write(self.notation.spell)
 
+    def parse(self, text: str) -> Tree:
+        """Return a tree that has this text, spaces aside, or raise `ParseError`."""
+        if len(text) > LONGEST_TEXT:
+            raise ParseError(f"the text has over {LONGEST_TEXT:,} characters", text, LONGEST_TEXT)
+        *firsts, last = self.spellings(text)
+        for lexemes in firsts:
+            with suppress(ParseError):
+                return self.decode(self._parser.parse(lexemes, text))
+        return self.decode(self._parser.parse(last, text))
+
+    def spellings(self, text: str) -> list[list[Lexeme]]:
+        """Cut a text into the units of the templates, in each way that `parse` should try."""
+        return [lex(text)]
+
+    @cached_property
+    def transcription(self) -> Transcription:
+        """The codec between words and the order in which their text reads."""
+        return Transcription(list(self.alphabet), self.notation, self.candidates)
+
+    @cached_property
+    def _parser(self) -> TemplateParser:
+        return TemplateParser(self.transcription)
+
     def pack(self, trees: Iterable[Tree]) -> Tensor:
         """Return the trees' words as (batch, length) int64, padded with `PAD`."""
-        words = [self.encode(tree) for tree in trees]
-        packed = np.full((len(words), max(map(len, words), default=0)), PAD, np.int64)
-        for row, word in zip(packed, words, strict=True):
-            row[: len(word)] = word
-        return torch.from_numpy(packed)
+        return padded([self.encode(tree) for tree in trees])
 
     def unpack(self, sequences: Tensor) -> list[Tree]:
         """Return the tree of each row of (batch, length) ids."""

@@ -7,6 +7,8 @@ from functools import cached_property
 from seqgan_trees.errors import GrammarError
 
 MAX_ARITY = 3
+ANY_TREE = "tree"
+"""The sort of symbols and operands that name none."""
 
 
 def split_template(template: str) -> list[str | int]:
@@ -28,6 +30,10 @@ class Symbol:
     """How tightly its text holds together. With `None` it never needs brackets."""
     operand_precedence: tuple[int, ...] = ()
     """For each operand, the least precedence that goes without brackets. The default is 0."""
+    sort: str = ANY_TREE
+    """What kind of tree it makes, in a `TypedGrammar`."""
+    operand_sorts: tuple[str, ...] = ()
+    """For each operand, the kind of tree that it takes."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
@@ -37,11 +43,11 @@ class Symbol:
         operands = ", ".join(f"#{index + 1}" for index in range(self.arity))
         plain = f"{self.name}({operands})" if operands else self.name
         object.__setattr__(self, "template", self.template or plain)
-        object.__setattr__(self, "operand_precedence", tuple(self.operand_precedence or [0] * self.arity))
-        if len(self.operand_precedence) != self.arity:
-            raise GrammarError(
-                f"'{self.name}' needs one operand_precedence for each of {self.arity} operands"
-            )
+        for field, default in (("operand_precedence", 0), ("operand_sorts", ANY_TREE)):
+            given = getattr(self, field) or [default] * self.arity
+            if isinstance(given, str) or len(given) != self.arity:
+                raise GrammarError(f"'{self.name}' needs a tuple of {self.arity} for {field}, not {given!r}")
+            object.__setattr__(self, field, tuple(given))
         for piece in self.pieces:
             if isinstance(piece, int) and piece >= self.arity:
                 raise GrammarError(

@@ -2,6 +2,7 @@
 
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.policies.gru import GRUPolicy
+from seqgan_trees.policies.lstm import LSTMPolicy
 from seqgan_trees.policies.sampler import Episodes, Sampler
 
-__all__ = ["Episodes", "GRUPolicy", "Policy", "Sampler"]
+__all__ = ["Episodes", "GRUPolicy", "LSTMPolicy", "Policy", "Sampler"]

@@ -1,14 +1,22 @@
 """The contract of a policy."""
 
+import math
 from abc import ABC, abstractmethod
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
+
+from seqgan_trees.grammar import PAD
+
+COST_OF_A_CALL = 300  # in symbols
 
 
 class Policy(nn.Module, ABC):
     """Rates every symbol as the next one of a word. The `Sampler` applies the grammar and makes the choice.
 
     Its memory is one tensor whose first axis is the batch, so that callers may select and repeat rows.
+    Its last axis may grow from step to step, if zeros at the end mean nothing.
     """
 
     @abstractmethod
@@ -17,8 +25,26 @@ class Policy(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """Read `previous` (batch,) ids, `PAD` at the start. Return (batch, symbols) logits and new memory."""
+        """Read (batch, steps) ids, of which a word's first is `PAD`.
+
+        Return the (batch, steps, symbols) logits of the symbol after each, and the memory after the last.
+        """
 
     @abstractmethod
     def favour(self, log_weights: Tensor) -> None:
         """Set the output's bias, so that an untrained policy picks symbols by these (symbols,) weights."""
+
+    def along(self, words: Tensor) -> Tensor:
+        """Return the logits before each symbol of (batch, length) ids, as (batch, length, symbols).
+
+        They mean nothing at padding. Words of like length run together, so that little time goes to it.
+        """
+        lengths, parts = (words != PAD).sum(1), []
+        order, padding = lengths.argsort(), int((lengths.max() - lengths).sum())
+        for rows in order.tensor_split(min(len(words), 1 + math.isqrt(padding // COST_OF_A_CALL))):
+            length = int(lengths[rows].max())
+            logits, _ = self(
+                functional.pad(words[rows, : length - 1], (1, 0), value=PAD), self.start(len(rows))
+            )
+            parts.append(functional.pad(logits, (0, 0, 0, words.shape[1] - length)))
+        return torch.cat(parts).index_select(0, order.argsort())

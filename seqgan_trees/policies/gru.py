@@ -32,7 +32,7 @@ class GRUPolicy(Policy):
             "rectified": rectified,
         }
         self.rectified = rectified
-        self.gru = nn.GRU(symbols, hidden, layers, dropout=dropout)
+        self.gru = nn.GRU(symbols, hidden, layers, dropout=dropout, batch_first=True)
         self.output = nn.Linear(hidden, symbols)
 
     @override
@@ -41,10 +41,10 @@ class GRUPolicy(Policy):
 
     @override
     def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        one_hot = memory.new_zeros(len(previous), self.gru.input_size)
-        one_hot.scatter_(1, previous.clamp(min=0)[:, None], (previous >= 0).to(memory.dtype)[:, None])
-        features, memory = self.gru(one_hot[None], memory.transpose(0, 1).contiguous())
-        logits = self.output(features[0])
+        one_hot = memory.new_zeros(*previous.shape, self.gru.input_size)
+        one_hot.scatter_(2, previous.clamp(min=0)[..., None], (previous >= 0).to(memory.dtype)[..., None])
+        features, memory = self.gru(one_hot, memory.transpose(0, 1).contiguous())
+        logits = self.output(features)
         return logits.relu() if self.rectified else logits, memory.transpose(0, 1)
 
     @override

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from seqgan_trees.errors import ConfigError, RunError
 from seqgan_trees.grammar import PAD, Grammar
@@ -22,15 +23,19 @@ class Episodes:
     """A batch of sampled words."""
 
     words: Tensor
-    """(batch, max_length) ids, padded."""
+    """(batch, length) ids, padded."""
     sampler: Sampler
-    noise_seed: int
-    """Replays the policy's own randomness, such as dropout, so that the loss sees the policy that sampled."""
+    noise_seed: int | None = None
+    """If the policy sampled in training mode, this replays its dropout, so that the loss sees that policy."""
 
     @property
     def chosen(self) -> Tensor:
-        """(batch, max_length) bool: where the policy chose a symbol."""
+        """(batch, length) bool: where the policy chose a symbol."""
         return self.words != PAD
+
+    def trimmed(self) -> Episodes:
+        """Return them without the columns that hold only padding."""
+        return replace(self, words=self.words[:, : int(self.chosen.sum(1).max())])
 
 
 class _Prefixes(NamedTuple):
@@ -57,8 +62,11 @@ class Sampler:
     grammar: Grammar
     max_length: int
     constrained: bool = True
+    temperature: float = 1.0
 
     def __post_init__(self) -> None:
+        if not 0 < self.temperature < torch.inf:
+            raise ConfigError(f"the temperature must be a positive number, not {self.temperature}")
         if not self.grammar.allowed(self.grammar.start(1), torch.tensor([self.max_length])).any():
             raise ConfigError(f"no tree of the grammar fits in max_length={self.max_length}")
 
@@ -69,11 +77,16 @@ class Sampler:
         with seeded(noise_seed):
             for at, logits in self._walk(policy, words, self._start(policy, count), self.constrained):
                 words[at.rows, at.positions] = _choose(logits, luck[at.rows, at.positions])
-        return Episodes(words, self, noise_seed)
+        return Episodes(words, self, noise_seed if policy.training else None)
 
     def log_probabilities(self, policy: Policy, episodes: Episodes) -> Tensor:
-        """Return the distribution behind each symbol as (batch, max_length, symbols), and 0 at padding."""
+        """Return the distribution behind each symbol as (batch, length, symbols), and 0 at padding."""
         words = episodes.words
+        if episodes.noise_seed is None:  # nothing to replay, so all steps run at once
+            logits = policy.along(words) / self.temperature
+            if self.constrained:
+                logits = logits.where(self.grammar.masks(words, self.max_length), -torch.inf)
+            return logits.log_softmax(2).where(episodes.chosen[..., None], 0)
         with seeded(episodes.noise_seed):
             steps = list(self._walk(policy, words, self._start(policy, len(words)), self.constrained))
         places = torch.cat([at.rows for at, _ in steps]), torch.cat([at.positions for at, _ in steps])
@@ -84,14 +97,15 @@ class Sampler:
     def rollouts(
         self, policy: Policy, words: Tensor, wanted: Tensor, copies: int
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Let `policy` complete prefixes of `words` (batch, max_length), `copies` times each.
+        """Let `policy` complete prefixes of `words` (batch, length), `copies` times each.
 
         `wanted` marks the last symbols of those prefixes. Any that leaves no choice is passed over.
         Return the others' rows and last positions, both (prefixes,), and the completions
         as (prefixes, copies, max_length).
         """
+        words = functional.pad(words, (0, self.max_length - words.shape[1]), value=PAD)
         steps = [at for at, _ in self._walk(policy, words, self._start(policy, len(words)), True)]
-        every = _Prefixes(*map(torch.cat, zip(*steps, strict=True)))
+        every = _Prefixes(*map(_joined, zip(*steps, strict=True)))
         chosen = ((every.positions > 0) & wanted[every.rows, every.positions - 1]).nonzero()[:, 0]
         batches = []
         for index in torch.split(chosen.repeat_interleave(copies), ROLLOUTS_AT_ONCE):
@@ -124,7 +138,8 @@ class Sampler:
         """
         grammar = self.grammar
         while len(at.rows):
-            logits, memory = policy(at.previous, at.memory)
+            logits, memory = policy(at.previous[:, None], at.memory)
+            logits = logits[:, 0] / self.temperature
             if logits.shape[1] != len(grammar.alphabet):
                 raise ConfigError(
                     f"the policy rates {logits.shape[1]} symbols, but the grammar has {len(grammar.alphabet)}"
@@ -137,7 +152,16 @@ class Sampler:
             goes_on = at.positions < self.max_length
             if stop_with_tree:
                 goes_on &= ~grammar.finished(at.state)
-            at = at.select(goes_on.nonzero()[:, 0])
+            if not goes_on.all():
+                at = at.select(goes_on.nonzero()[:, 0])
+
+
+def _joined(batches: tuple[Tensor, ...]) -> Tensor:
+    """Concatenate batches whose last axis may have grown from one to the next."""
+    if batches[0].ndim == 1:
+        return torch.cat(batches)
+    widest = max(batch.shape[-1] for batch in batches)
+    return torch.cat([functional.pad(batch, (0, widest - batch.shape[-1])) for batch in batches])
 
 
 def _choose(logits: Tensor, luck: Tensor) -> Tensor:

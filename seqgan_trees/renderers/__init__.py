@@ -1,5 +1,5 @@
 """From words to pictures."""
 
-from seqgan_trees.renderers.base import Renderer
+from seqgan_trees.renderers.base import Renderer, check_images
 
-__all__ = ["Renderer"]
+__all__ = ["Renderer", "check_images"]

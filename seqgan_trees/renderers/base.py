@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 
+import torch
 from torch import Tensor
+
+from seqgan_trees.errors import DataError
 
 
 class Renderer(ABC):
@@ -20,3 +23,12 @@ class Renderer(ABC):
     @abstractmethod
     def render(self, sequences: Tensor) -> Tensor:
         """Draw (batch, length) ids as (batch, channels, height, width) uint8: background 0, ink up to 255."""
+
+
+def check_images(images: Tensor, renderer: Renderer) -> None:
+    """Raise `DataError` unless `images` are like a batch of the renderer's."""
+    if images.shape[1:] != tuple(renderer.shape) or images.dtype != torch.uint8:
+        raise DataError(
+            f"the renderer draws torch.uint8 of {renderer.shape}, but a picture is {images.dtype} of "
+            f"{tuple(images.shape[1:])}; load them with load_images(path, renderer)"
+        )

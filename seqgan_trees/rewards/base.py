@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
 from seqgan_trees.policies import Episodes, Policy
@@ -21,3 +22,10 @@ class RewardEstimator(ABC):
     @abstractmethod
     def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:
         """Return Q(prefix, symbol) as (batch, length), zero after a word's last symbol."""
+
+    def expect(self, episodes: Episodes) -> Tensor:
+        """Return a baseline (batch, length) that depends on each symbol's prefix alone, and so adds no bias.
+
+        It is asked for before `estimate` sees the episodes.
+        """
+        return torch.zeros(episodes.words.shape)

@@ -5,9 +5,11 @@ import copy
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError
+from seqgan_trees.grammar import PAD
 from seqgan_trees.policies import Episodes, Policy
 from seqgan_trees.rewards.base import RewardEstimator, Scorer
 
@@ -42,7 +44,8 @@ class MonteCarloEstimator(RewardEstimator):
         rows, positions, completions = episodes.sampler.rollouts(
             self.rollout_policy, words, leads, self.rollouts
         )
-        rewards = score(torch.cat([words, completions.flatten(0, 1)]))
+        whole = functional.pad(words, (0, completions.shape[2] - words.shape[1]), value=PAD)
+        rewards = score(torch.cat([whole, completions.flatten(0, 1)]))
         values = rewards[: len(words), None].where(episodes.chosen, 0)
         values[rows, positions] = rewards[len(words) :].view(-1, self.rollouts).mean(1)
         return values.gather(0, leaders)

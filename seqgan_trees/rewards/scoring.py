@@ -15,6 +15,7 @@ REWARDS: dict[str, Callable[[Tensor], Tensor]] = {
     "probability": torch.sigmoid,  # D
     "penalty": lambda logits: -torch.sigmoid(-logits),  # -(1 - D)
     "log_odds": lambda logits: logits,  # log D - log(1 - D), which still tells trees apart when D is near 0
+    "constant": torch.ones_like,  # the control: what training does with no critic
 }
 PIXELS_AT_ONCE = 2**26
 

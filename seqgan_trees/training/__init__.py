@@ -1,8 +1,9 @@
-"""The adversarial game, and the runs that it leaves behind."""
+"""The warm start and the adversarial game, and the runs that they leave behind."""
 
 from seqgan_trees.training.config import Config
+from seqgan_trees.training.evaluation import Evaluation, evaluate
 from seqgan_trees.training.generator import TreeGenerator
-from seqgan_trees.training.saving import load
+from seqgan_trees.training.saving import export
 from seqgan_trees.training.trainer import Trainer
 
-__all__ = ["Config", "Trainer", "TreeGenerator", "load"]
+__all__ = ["Config", "Evaluation", "Trainer", "TreeGenerator", "evaluate", "export"]

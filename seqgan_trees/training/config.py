@@ -13,30 +13,52 @@ from seqgan_trees.rewards import REWARDS
 class Config:
     """Letters in brackets are the thesis's names, from Algorithm 8.1."""
 
-    max_length: int = 20
-    """The most symbols in a word (T)."""
+    max_length: int | None = None
+    """The most symbols in a word (T). By default 150, or 20 without a warm start, which learns no more."""
     constrained: bool = True
     """Mask symbols so that every word is a whole tree. The thesis does not."""
+    held_out: float = 0.05
+    """The share of the pictures that only choose the best policy, up to 1,000. With 0 the last is kept."""
+
+    warm_start: bool = True
+    """Fit the policy to the trees behind the pictures first: to their sources, or else to their readings."""
+    reading_share: float = 0.6
+    """The most of the budget that goes to the reader."""
+    pretraining_share: float = 0.7
+    """The most of what is left that goes to maximum likelihood. The game gets the rest."""
+    tuning_pull: float = 1.0
+    """`pull` after a warm start."""
+    tuning_learning_rate: float = 0.0001
+    """`policy_learning_rate` after a warm start."""
+
+    rounds: int = 16
+    """Times in one iteration that the policy and then the critic take their steps."""
     batch_size: int = 192
     """Words in one policy step."""
-    policy_steps: int = 2
-    """Policy steps in one iteration (g)."""
-    policy_learning_rate: float = 0.01
-    reward: Literal["probability", "penalty", "log_odds"] = "log_odds"
-    """What a tree earns, if D is the critic's belief that it is real: D, -(1 - D) or log(D / (1 - D))."""
+    policy_steps: int = 1
+    """Policy steps in one round (g)."""
+    policy_learning_rate: float = 0.003
+    dropout: bool = False
+    """Leave the policy's dropout on while it plays, as the thesis does."""
+    reward: Literal["probability", "penalty", "log_odds", "constant"] = "log_odds"
+    """What a tree earns, if D is the critic's belief that it is real: D, -(1 - D), log(D / (1 - D)) or 1."""
     baseline: float | Literal["mean"] = "mean"
-    """Taken off every Q: a constant, or the mean of the batch's other words at that position."""
-    entropy_bonus: float = 0.05
-    """Reward for each bit of entropy at each position (β)."""
+    """Taken off every Q, after the estimator's own: a constant, or the other words' mean at that position."""
+    entropy_bonus: float = 0.03
+    """Reward for each bit of entropy at each position (β). After a warm start there is none."""
+    pull: float = 0.03
+    """The cost of each nat of divergence from the policy that entered the game. It keeps rare symbols alive."""
+    momentum: tuple[float, float] = (0.5, 0.99)
+    """Adam's two decay rates, for both players. With its usual ones they overshoot each other."""
     frequencies: Mapping[str, float] | None = None
     """Positive weights of all symbols, by name, that the policy's output bias starts from."""
     update_each_position: bool = False
     """Update the policy after each position of a batch, not once for its whole words."""
     critic_steps: int = 1
-    """Critic steps in one iteration (d), each on newly drawn pictures."""
+    """Critic steps in one round (d), each on newly drawn pictures."""
     critic_epochs: int = 1
     """Passes over one critic step's pictures (k)."""
-    critic_samples: int = 384
+    critic_samples: int = 96
     """Generated pictures in a critic step, and as many real ones."""
     critic_growth: int = 0
     """Added to `critic_samples` every `critic_growth_interval` iterations."""
@@ -44,14 +66,14 @@ class Config:
     critic_reset: bool = False
     """Start the critic and its optimiser afresh before each critic step."""
     critic_batch_size: int = 192
-    critic_learning_rate: float = 0.001
+    critic_learning_rate: float = 0.003
 
     def __post_init__(self) -> None:
         counts = (
-            "max_length batch_size policy_steps critic_steps critic_epochs "
+            "rounds batch_size policy_steps critic_steps critic_epochs "
             "critic_samples critic_growth_interval critic_batch_size"
         )
-        for name in counts.split():
+        for name in counts.split() + ["max_length"] * (self.max_length is not None):
             self._require(
                 name, isinstance(value := getattr(self, name), int) and value > 0, "a positive integer"
             )
@@ -60,13 +82,31 @@ class Config:
             isinstance(self.critic_growth, int) and self.critic_growth >= 0,
             "an integer from 0",
         )
-        for name in ("policy_learning_rate", "critic_learning_rate", "entropy_bonus"):
+        for name in (
+            "policy_learning_rate",
+            "tuning_learning_rate",
+            "critic_learning_rate",
+            "entropy_bonus",
+            "pull",
+            "tuning_pull",
+        ):
             self._require(name, _is_number(value := getattr(self, name)) and value >= 0, "a number from 0")
+        for name in ("reading_share", "pretraining_share"):
+            self._require(
+                name, _is_number(value := getattr(self, name)) and 0 < value <= 1, "above 0, up to 1"
+            )
+        self._require("held_out", _is_number(self.held_out) and 0 <= self.held_out <= 0.5, "from 0 to 0.5")
+        self._require("constrained", self.constrained or not self.warm_start, "True for a warm start")
         self._require("reward", self.reward in REWARDS, f"one of {', '.join(REWARDS)}")
         self._require("baseline", self.baseline == "mean" or _is_number(self.baseline), "a number or 'mean'")
         for name, weight in (self.frequencies or {}).items():
             if not (_is_number(weight) and weight > 0):
                 raise ConfigError(f"frequencies must be positive, but that of '{name}' is {weight!r}")
+
+    @property
+    def longest(self) -> int:
+        """`max_length`, or its default."""
+        return self.max_length or (150 if self.warm_start else 20)
 
     def critic_samples_at(self, iteration: int) -> int:
         """Return the pictures a side in this iteration, counted from 1."""

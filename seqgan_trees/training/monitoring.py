@@ -1,5 +1,7 @@
 """What a person needs to see of a run: figures on its samples, and the samples themselves."""
 
+import hashlib
+
 import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
@@ -8,6 +10,7 @@ from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.rewards.scoring import distinct_trees
 
 MARGIN, HEADING = 4, 16  # pixels
+MEASURED_SAMPLES = 500
 
 
 def describe(grammar: Grammar, words: Tensor) -> dict[str, float]:
@@ -21,6 +24,15 @@ def describe(grammar: Grammar, words: Tensor) -> dict[str, float]:
         "distinct": len(distinct_trees(grammar, trimmed)[0]) / len(words),
         "top_symbol": int(trimmed[used].bincount().max()) / int(used.sum()),
     }
+
+
+def fingerprints(images: Tensor) -> list[bytes]:
+    """Return a key for each picture, which equal pictures share."""
+    return [hashlib.sha1(image).digest() for image in images.contiguous().numpy()]
+
+
+def distinct_share(images: Tensor) -> float:
+    return len(set(fingerprints(images))) / len(images)
 
 
 def contact_sheet(columns: dict[str, Tensor]) -> Image.Image:

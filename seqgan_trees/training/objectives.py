@@ -23,6 +23,15 @@ def entropies(log_probabilities: Tensor) -> Tensor:
     return -(finite.exp() * finite).sum(2) / math.log(2)
 
 
+def divergences(log_probabilities: Tensor, anchors: Tensor) -> Tensor:
+    """Return KL(anchor ‖ policy) in nats (batch, length), for distributions with the same masks.
+
+    In this direction it pulls hardest on the symbols that the policy is about to give up.
+    """
+    ours, theirs = (side.where(anchors.isfinite(), 0) for side in (log_probabilities, anchors))
+    return (theirs.exp() * (theirs - ours)).sum(2)
+
+
 def reinforce(
     log_probabilities: Tensor, episodes: Episodes, advantage: Tensor, entropy_bonus: float
 ) -> Tensor:

@@ -1,44 +1,50 @@
-"""Algorithm 8.1."""
+"""Training from start to end: read the pictures, fit the policy to the readings, and play the game."""
 
-from collections.abc import Mapping
+import copy
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
-from statistics import fmean
 from typing import Protocol
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from seqgan_trees.critics import CNNCritic, Critic
-from seqgan_trees.errors import ConfigError, DataError, RunError
-from seqgan_trees.grammar import Grammar, Tree
-from seqgan_trees.policies import GRUPolicy, Policy, Sampler
+from seqgan_trees.critics import Critic, PatchCritic
+from seqgan_trees.data import ImageSet
+from seqgan_trees.errors import ConfigError, DataError
+from seqgan_trees.grammar import Grammar, Tree, padded
+from seqgan_trees.policies import LSTMPolicy, Policy, Sampler
 from seqgan_trees.randomness import seeded
-from seqgan_trees.renderers import Renderer
-from seqgan_trees.rewards import REWARDS, CriticScorer, MonteCarloEstimator, RewardEstimator
-from seqgan_trees.training.budget import budget
+from seqgan_trees.reading import Reader, ReaderNetwork, WakeSleep
+from seqgan_trees.renderers import Renderer, check_images
+from seqgan_trees.rewards import RewardEstimator, ValueEstimator
+from seqgan_trees.training.budget import Budget
 from seqgan_trees.training.config import Config
+from seqgan_trees.training.game import Game, Metrics, draw
 from seqgan_trees.training.generator import TreeGenerator
-from seqgan_trees.training.monitoring import contact_sheet, describe
-from seqgan_trees.training.objectives import advantages, entropies, reinforce
+from seqgan_trees.training.monitoring import contact_sheet
+from seqgan_trees.training.pretraining import Pretraining
 from seqgan_trees.training.saving import RunFolder
+from seqgan_trees.training.selection import Keeper
+from seqgan_trees.training.warm_start import parsed
 
-Metrics = dict[str, float]
-MEASURED_SAMPLES, SHOWN_SAMPLES = 500, 16
+SHOWN_SAMPLES, MOST_HELD_OUT = 16, 1000
+Iteration = tuple[Metrics, dict[str, Tensor]]  # what it measured, and pictures to show under headings
 
 
 class Images(Protocol):
-    """Pictures by index, each like one of the renderer's. A `label` attribute names them in a run's files."""
+    """Pictures by index, each like one of the renderer's. An `ImageSet` can also give their sources."""
 
     def __len__(self) -> int: ...
     def __getitem__(self, index: int, /) -> Tensor: ...
 
 
 class Trainer:
-    """Plays a policy against a critic, until the policy's trees look like the `real` pictures.
+    """Trains a policy until its trees look like the `real` pictures.
 
     With `out`, every iteration is saved to that folder. `seed` fixes all that happens from here on,
-    the first weights of the default policy and critic included.
+    the first weights of the default networks included.
     """
 
     def __init__(
@@ -54,131 +60,140 @@ class Trainer:
         estimator: RewardEstimator | None = None,
         config: Config | None = None,
     ) -> None:
-        _check_images(real, renderer)
-        self.grammar, self.renderer, self.real, self.seed = grammar, renderer, real, seed
+        self.grammar, self.renderer, self.real, self.seed = (
+            grammar,
+            renderer,
+            as_image_set(real, renderer),
+            seed,
+        )
         self.config = config = config or Config()
+        self.sampler, images = Sampler(grammar, config.longest, config.constrained), self.real.images
+        self._sources = parsed(self.real.sources, grammar, config.longest) if config.warm_start else None
         with seeded(seed, "weights"):
-            self.policy = policy or GRUPolicy(len(grammar.alphabet))
-            self.critic = critic or CNNCritic(renderer.shape, whole_canvas=True)
+            self.policy = policy or _default_policy(grammar)
+            self.critic = critic or PatchCritic(renderer.shape)
+            self.estimator = estimator or ValueEstimator(len(grammar.alphabet))
+            reader = None
+            if config.warm_start and not self._sources:
+                reader = Reader(
+                    ReaderNetwork(renderer.shape, grammar.transcription.size), grammar, config.longest
+                )
+            self._wake_sleep = reader and WakeSleep(reader, renderer, images)
+            count = min(MOST_HELD_OUT, int(config.held_out * len(images)))
+            self._is_held_out = torch.randperm(len(images)) < count
         if config.frequencies is not None:
             self.policy.favour(_log_weights(config.frequencies, grammar))
-        self.estimator = estimator or MonteCarloEstimator()
-        self.estimator.follow(self.policy)
-        self.sampler = Sampler(grammar, config.max_length, config.constrained)
-        self.generator = TreeGenerator(self.policy, self.sampler)
-        self.score = CriticScorer(grammar, renderer, self.critic, REWARDS[config.reward])
-        self.policy_optimiser = torch.optim.Adam(self.policy.parameters(), config.policy_learning_rate)
-        self.critic_optimiser = torch.optim.Adam(self.critic.parameters(), config.critic_learning_rate)
+        self.generator = TreeGenerator(copy.deepcopy(self.policy), self.sampler, reader)
+        """The best policy so far. `policy` is the one in training."""
+        trained_on = images[~self._is_held_out] if count else images
+        self.game = Game(self.policy, self.critic, self.estimator, self.sampler, renderer, trained_on, config)
+        self._keeper = Keeper(self.generator, renderer, images[self._is_held_out], images)
+        self._fitted_to: list[list[int]] | None = None
         self.history: list[Metrics] = []
-        self._label: str = getattr(real, "label", "real")
-        self._folder = None if out is None else RunFolder(out, self.generator, config, seed, self._label)
+        self._folder = None if out is None else RunFolder(out, self.generator, config, seed, self.real.label)
 
     def fit(
         self, *, minutes: float | None = None, iterations: int | None = None, progress: bool = True
     ) -> None:
-        """Train on until the first limit. The iteration under way at the time limit is finished."""
-        for report in budget(minutes, iterations, progress):
-            report(self._iterate(len(self.history) + 1))
+        """Train on until the first limit. The iteration under way at the time limit is finished.
 
-    def sample(self, count: int, seed: int | None = None) -> list[Tree]:
-        """Return `count` trees from the policy as it is now."""
-        return self.generator.sample(count, seed)
+        Each call shares its budget among the phases that still have work to do.
+        """
+        with closing(Budget(minutes, iterations, progress)) as budget:
+            phases = self._phases(budget)
+            while budget.spent < 1:
+                with seeded(self.seed, len(self.history) + 1):
+                    metrics, pictures = next(phases)
+                self.history.append({"iteration": len(self.history) + 1, **metrics})
+                if self._folder:
+                    self._folder.record(self.history[-1], contact_sheet(pictures))
+                budget.count(metrics)
+        if self.history[-1].get("collapsed"):
+            warnings.warn(self._collapse(), stacklevel=2)
 
-    def policy_step(self) -> Metrics:
-        """Sample a batch of words, estimate what each choice was worth, and apply REINFORCE."""
-        config = self.config
-        episodes = self.sampler.sample(self.policy.train(), config.batch_size)
-        values = self.estimator.estimate(episodes, self.score)
-        advantage = advantages(values, episodes.chosen, config.baseline)
-        reached = range(int(episodes.chosen.sum(1).max()))
-        for positions in [[position] for position in reached] if config.update_each_position else [reached]:
-            log_probabilities = self.sampler.log_probabilities(self.policy, episodes)
-            losses = reinforce(log_probabilities, episodes, advantage, config.entropy_bonus)
-            _descend(self.policy_optimiser, losses[list(positions)].sum(), "policy")
-        return {
-            "reward": float(values[:, 0].mean()),
-            "entropy": float(entropies(log_probabilities.detach())[episodes.chosen].mean()),
-        }
+    def sample(self, count: int, seed: int | None = None, *, temperature: float = 1.0) -> list[Tree]:
+        """Return `count` trees from the best policy so far."""
+        return self.generator.sample(count, seed, temperature=temperature)
 
-    def critic_step(self, count: int) -> Metrics:
-        """Train the critic on `count` generated pictures and as many real ones."""
-        config = self.config
-        if config.critic_reset:
-            self.critic.reset()
-            self.critic_optimiser.state.clear()
-        words, chosen = self.generator.words(count), self._real_indices(count)
-        self.critic.train()
-        loss_sum = correct = 0.0
-        for _ in range(config.critic_epochs):
-            for batch in torch.split(torch.randperm(2 * count), config.critic_batch_size):
-                # Generated pictures are drawn a batch at a time, so memory does not grow with `count`.
-                is_real = batch < count
-                images = torch.empty((len(batch), *self.renderer.shape), dtype=torch.uint8)
-                if is_real.any():
-                    images[is_real] = self._real_images(chosen[batch[is_real]])
-                if not is_real.all():
-                    images[~is_real] = self.renderer.render(words[batch[~is_real] - count])
-                logits = self.critic(images)
-                loss = functional.binary_cross_entropy_with_logits(logits, is_real.float())
-                _descend(self.critic_optimiser, loss, "critic")
-                loss_sum += loss.item() * len(batch)
-                correct += int(((logits > 0) == is_real).sum())
-        seen = 2 * count * config.critic_epochs
-        return {"critic_loss": loss_sum / seen, "critic_accuracy": correct / seen}
+    def _phases(self, budget: Budget) -> Iterator[Iteration]:
+        if self._wake_sleep:
+            yield from self._read(self._wake_sleep, budget)
+        words = self._wake_sleep.words() if self._wake_sleep else self._sources
+        if words is not None and words != self._fitted_to:
+            yield from self._pretrain(words, budget)
+        for _ in budget.phase("playing", 1):
+            metrics = self.game.play(len(self.history) + 1)
+            measured, images = self._keeper.consider(self.policy)
+            yield metrics | measured, self._beside_real(images)
 
-    def _iterate(self, iteration: int) -> Metrics:
-        config = self.config
-        with seeded(self.seed, iteration):
-            of_policy = [self.policy_step() for _ in range(config.policy_steps)]
-            of_critic = [
-                self.critic_step(config.critic_samples_at(iteration)) for _ in range(config.critic_steps)
+    def _read(self, wake_sleep: WakeSleep, budget: Budget) -> Iterator[Iteration]:
+        for progress in budget.phase("reading", self.config.reading_share):
+            if wake_sleep.is_done:
+                return
+            metrics, readings = wake_sleep.round(progress), wake_sleep.readings
+            rows = [row for row in torch.randperm(len(readings)).tolist() if readings[row].word][
+                :SHOWN_SAMPLES
             ]
-            self.estimator.follow(self.policy)
+            read = (
+                {"read as": self.renderer.render(padded([readings[row].word for row in rows]))}
+                if rows
+                else {}
+            )
+            yield metrics, {self.real.label: self.real[rows or [0]], **read}
 
-            words = self.generator.words(MEASURED_SAMPLES)
-            metrics = {
-                "iteration": iteration,
-                **_mean(of_policy),
-                **_mean(of_critic),
-                **describe(self.grammar, words),
-            }
-            self.history.append(metrics)
-            if self._folder:
-                real = self._real_images(self._real_indices(SHOWN_SAMPLES))
-                sheet = contact_sheet(
-                    {self._label: real, "generated": self.renderer.render(words[:SHOWN_SAMPLES])}
-                )
-                self._folder.record(metrics, sheet)
-        return metrics
+    def _pretrain(self, words: list[list[int]], budget: Budget) -> Iterator[Iteration]:
+        batch, is_known = padded(words), torch.tensor([bool(word) for word in words])
+        if not (is_known & ~self._is_held_out).any():
+            warnings.warn("no picture has been read yet, so the policy starts untrained", stacklevel=4)
+            return
+        pretraining = Pretraining(
+            self.policy,
+            self.sampler,
+            batch[is_known & ~self._is_held_out],
+            batch[is_known & self._is_held_out],
+        )
+        for progress in budget.phase("pretraining", self.config.pretraining_share):
+            metrics = pretraining.round(progress)
+            self.generator.policy.load_state_dict(self.policy.state_dict())
+            yield metrics, self._beside_real(self.renderer.render(self.generator.words(SHOWN_SAMPLES)))
+            if pretraining.is_done:
+                self._fitted_to = words
+                break
+        self.game.start_warm()
+        self._keeper.restart(self.policy)
 
-    def _real_indices(self, count: int) -> Tensor:
-        """Draw without replacement, starting over when the pictures run out."""
-        return torch.cat([torch.randperm(len(self.real)) for _ in range(-(-count // len(self.real)))])[:count]
+    def _beside_real(self, images: Tensor) -> dict[str, Tensor]:
+        real = self.real[draw(len(self.real), SHOWN_SAMPLES)]
+        return {self.real.label: real, "generated": images[:SHOWN_SAMPLES]}
 
-    def _real_images(self, indices: Tensor) -> Tensor:
-        return torch.stack([self.real[index] for index in indices.tolist()])
-
-
-def _descend(optimiser: torch.optim.Optimizer, loss: Tensor, whose: str) -> None:
-    if not loss.isfinite():
-        raise RunError(f"the {whose}'s loss is {loss.item()}; lower the learning rates")
-    optimiser.zero_grad()
-    torch.autograd.backward(loss)
-    optimiser.step()
+    def _collapse(self) -> str:
+        last = self.history[-1]
+        kept = next((row["iteration"] for row in reversed(self.history) if row.get("kept", 1)), 0)
+        return (
+            f"training has collapsed: the policy keeps writing the same trees. {last['distinct']:.0%} of its "
+            f"samples differ, against {self._keeper.real_variety:.0%} of the pictures. "
+            f"The run keeps the policy of iteration {kept} of {last['iteration']}"
+        )
 
 
-def _mean(steps: list[Metrics]) -> Metrics:
-    return {name: fmean(step[name] for step in steps) for name in steps[0]}
-
-
-def _check_images(real: Images, renderer: Renderer) -> None:
+def as_image_set(real: Images, renderer: Renderer) -> ImageSet:
+    """Check pictures against the renderer's, and put them in one tensor."""
     if len(real) == 0:
         raise DataError("there are no real pictures to learn from")
-    if real[0].shape != renderer.shape or real[0].dtype != torch.uint8:
-        raise DataError(
-            f"the renderer draws torch.uint8 of {renderer.shape}, but a real picture is {real[0].dtype} of "
-            f"{tuple(real[0].shape)}; load them with load_images(path, renderer)"
-        )
+    check_images(real[0][None], renderer)
+    if isinstance(real, ImageSet):
+        return real
+    return ImageSet(
+        real if isinstance(real, Tensor) else torch.stack([real[row] for row in range(len(real))])
+    )
+
+
+def _default_policy(grammar: Grammar) -> Policy:
+    arities = grammar.arities
+    policy = LSTMPolicy(arities, hidden=min(256, 64 * (1 + len(arities) // 100)))
+    # Each arity gets a third of the weight of the one below, so that untrained trees tend to end.
+    policy.favour(-(arities.bincount()[arities] * 3.0**arities).log())
+    return policy
 
 
 def _log_weights(frequencies: Mapping[str, float], grammar: Grammar) -> Tensor:

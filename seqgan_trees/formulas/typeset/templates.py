@@ -17,7 +17,7 @@ NEVER_BRACKETED = np.iinfo(np.int64).max
 def compile_grammar(grammar: Grammar, fonts: Fonts) -> Templates:
     """Compile every template, or raise `RenderError` naming the first that cannot be set."""
     symbols, notation = list(grammar.alphabet), grammar.notation
-    _refuse_fusing(symbols)
+    _refuse_fusing(grammar)
     programs = []
     for symbol in symbols:
         own = _compile(symbol, symbol.template, fonts)
@@ -45,13 +45,16 @@ def _compile(symbol: Symbol, template: str, fonts: Fonts) -> Program:
     ]
 
 
-def _refuse_fusing(symbols: list[Symbol]) -> None:
+def _refuse_fusing(grammar: Grammar) -> None:
     """Templates are joined as text, where `\\alpha` and then `x` would read as `\\alphax`."""
-    some_end_in_a_command = any(re.search(r"\\[a-zA-Z]+$", symbol.template) for symbol in symbols)
-    seam = r"\\[a-zA-Z]+#[1-9]" + ("|#[1-9][a-zA-Z#]" if some_end_in_a_command else "")
+    symbols = list(grammar.alphabet)
+    endings = [re.search(r"(\\[a-zA-Z]+|#[1-9])$", symbol.template) for symbol in symbols]
+    commands = any(ending and ending[0][0] != "#" for ending in endings)
+    risky = {index for index, ending in enumerate(endings) if ending and commands}
     for symbol in symbols:
-        if found := re.search(seam, symbol.template):
-            raise RenderError(
-                f"the template of '{symbol.name}' needs a space in {found[0]}, "
-                f"or a command's name may run into the letters after it: {symbol.template}"
-            )
+        for seam in re.finditer(r"\\[a-zA-Z]+(?=#[1-9])|#([1-9])(?=[a-zA-Z#])", symbol.template):
+            if not seam[1] or risky & grammar.candidates(symbol, int(seam[1]) - 1):
+                raise RenderError(
+                    f"the template of '{symbol.name}' needs a space after {seam[0]}, "
+                    f"or a command's name may run into the letters after it: {symbol.template}"
+                )

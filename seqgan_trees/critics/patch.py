@@ -1,0 +1,61 @@
+"""The default critic."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from typing_extensions import override
+
+from seqgan_trees.critics.base import Critic
+from seqgan_trees.ink import SIDE, ink_span, patches
+
+PATCH_VOTE, BEST_VOTE = 0.5, 3  # the most that a patch costs, and how many times that it can add
+WHOLE_VERDICT = 2  # the most that the verdict on the whole picture adds or costs
+
+
+class PatchCritic(Critic):
+    """Judges each patch of ink, wherever it lies, and the picture by its patches and the ink's extent.
+
+    So it cannot win by how the real pictures are framed. Nor has it much room to learn them by heart, since
+    all that it keeps of a picture is a sum and a maximum over its patches.
+
+    A verdict on whole pictures alone drives a young policy to tiny trees, which hold the fewest mistakes.
+    So each patch has a vote of its own, for being commoner in real pictures than in generated ones.
+    """
+
+    def __init__(self, shape: tuple[int, int, int], *, width: int = 96) -> None:
+        super().__init__()
+        self.shape = tuple(shape)
+        self.patch = nn.Sequential(
+            nn.Linear(shape[0] * SIDE * SIDE, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
+        )
+        self.vote = nn.Linear(width, 1)
+        self.head = nn.Sequential(nn.Linear(2 * width + 2, width), nn.SiLU(), nn.Linear(width, 1))
+
+    @override
+    def forward(self, images: Tensor) -> Tensor:
+        whole, votes, picture = self._log_odds(images)
+        # Close to real / generated - 1 for the patch's frequencies, and bounded.
+        gains = (1 + BEST_VOTE) * (votes - math.log(BEST_VOTE)).sigmoid() - 1
+        return (WHOLE_VERDICT * (whole / WHOLE_VERDICT).tanh()).index_add(0, picture, PATCH_VOTE * gains)
+
+    @override
+    def lesson(self, images: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor]:
+        whole, votes, picture = self._log_odds(images)
+        of_patches = functional.binary_cross_entropy_with_logits(
+            votes, is_real[picture].float(), reduction="sum"
+        )
+        of_pictures = functional.binary_cross_entropy_with_logits(whole, is_real.float())
+        return of_pictures + 4 * of_patches / max(1, len(votes)), whole
+
+    def _log_odds(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the log-odds of each picture and of each patch, and the picture that each patch is in."""
+        pixels, picture, _, _ = patches(images)
+        features = self.patch(3 * pixels)
+        blank = features.new_zeros(len(images), features.shape[1])
+        total = blank.index_add(0, picture, features) / 4
+        peak = blank.scatter_reduce(0, picture[:, None].expand_as(features), features, "amax")
+        extent = torch.stack([ink_span(side)[1] / side.shape[3] for side in (images, images.mT)], 1)
+        whole = self.head(torch.cat([total.log1p(), peak, 4 * extent - 2], 1))
+        return whole[:, 0], self.vote(features)[:, 0], picture

@@ -1,0 +1,125 @@
+"""Grammars in which each operand takes trees of one sort."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from typing_extensions import override
+
+from seqgan_trees.errors import GrammarError
+from seqgan_trees.grammar.alphabet import Alphabet
+from seqgan_trees.grammar.base import Grammar
+from seqgan_trees.grammar.notation import Notation
+from seqgan_trees.grammar.symbol import ANY_TREE, MAX_ARITY, Symbol
+
+NEVER = 2**30  # the size of a tree that does not exist
+
+
+class TypedGrammar(Grammar):
+    """All trees of the sort `root` in which each operand has the sort that its symbol asks for.
+
+    `includes` lists for a sort the others whose trees count as its own: with `{"sum": ["term"]}`, a term may
+    stand wherever a sum may.
+
+    A state is the least number of symbols that would finish the word, and then the sorts of the missing
+    operands, next one first. Sorts are numbered from 1.
+    """
+
+    def __init__(
+        self,
+        symbols: Alphabet | Iterable[Symbol],
+        notation: Notation | None = None,
+        *,
+        root: str = ANY_TREE,
+        includes: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        super().__init__(symbols, notation)
+        symbols = list(self.alphabet)
+        includes = {sort: list(parts) for sort, parts in (includes or {}).items()}
+        self.root, self.settings = root, {"root": root, "includes": includes}
+        self._members = _members(symbols, root, includes)
+        least = _least_sizes(symbols, self._members)
+        numbers = {sort: number for number, sort in enumerate(least, 1)}
+        sizes = torch.tensor([1 + sum(least[sort] for sort in symbol.operand_sorts) for symbol in symbols])
+
+        self._start = torch.tensor([least[root], numbers[root]])
+        self._least = torch.tensor([0, *least.values()])
+        self._owed = sizes - 1
+        self._operands = torch.tensor(
+            [[0] * (MAX_ARITY - s.arity) + [numbers[sort] for sort in s.operand_sorts] for s in symbols]
+        )
+        # How many symbols more than the least a sort's tree takes, if it starts with this one.
+        self._excess = torch.full((1 + len(least), len(symbols)), NEVER, dtype=torch.int32)
+        for sort, number in numbers.items():
+            members = list(self._members[sort])
+            self._excess[number, members] = (sizes[members] - least[sort]).int()
+
+    @override
+    def candidates(self, parent: Symbol | None, index: int = 0) -> frozenset[int]:
+        return self._members[parent.operand_sorts[index] if parent else self.root]
+
+    @override
+    def start(self, batch: int) -> Tensor:
+        return self._start.repeat(batch, 1)
+
+    @override
+    def advance(self, state: Tensor, symbols: Tensor) -> Tensor:
+        goes_on = ~self.finished(state)
+        owed = state[:, 0] - self._least[state[:, 1]] + self._owed[symbols] * goes_on
+        stack = functional.pad(torch.cat([self._operands[symbols], state[:, 2:]], 1), (0, MAX_ARITY))
+        unused = MAX_ARITY - self.arities[symbols] * goes_on
+        stack = stack.gather(1, unused[:, None] + torch.arange(state.shape[1] + 1))
+        return torch.cat([owed[:, None], stack[:, : max(1, int(stack.any(0).sum()))]], 1)
+
+    @override
+    def finished(self, state: Tensor) -> Tensor:
+        return state[:, 1] == 0
+
+    @override
+    def allowed(self, state: Tensor, room: Tensor) -> Tensor:
+        spare = (room - state[:, 0]).clamp(max=NEVER - 1).int()
+        return self._excess.index_select(0, state[:, 1]) <= spare[:, None]
+
+
+class ArityGrammar(TypedGrammar):
+    """The thesis's grammar, with one sort: any tree may be any operand."""
+
+    def __init__(self, symbols: Alphabet | Iterable[Symbol], notation: Notation | None = None) -> None:
+        super().__init__(symbols, notation)
+        self.settings = {}
+
+
+def _members(
+    symbols: list[Symbol], root: str, includes: Mapping[str, Sequence[str]]
+) -> dict[str, frozenset[int]]:
+    """Return the symbols that can head a tree, for each sort that some place asks for."""
+    known = {symbol.sort for symbol in symbols} | set(includes)
+    askers = {root: "the root"} | {sort: f"'{s.name}'" for s in symbols for sort in s.operand_sorts}
+    for sort, asker in (askers | {part: f"'{s}'" for s in includes for part in includes[s]}).items():
+        if sort not in known:
+            raise GrammarError(
+                f"{asker} takes the sort '{sort}', but a TypedGrammar of these symbols has only "
+                f"{', '.join(sorted(known))}"
+            )
+    members = {}
+    for sort in askers:
+        parts = [sort]
+        for part in parts:
+            parts += [further for further in includes.get(part, ()) if further not in parts]
+        members[sort] = frozenset(index for index, symbol in enumerate(symbols) if symbol.sort in parts)
+    return members
+
+
+def _least_sizes(symbols: list[Symbol], members: dict[str, frozenset[int]]) -> dict[str, int]:
+    """Return the size of each sort's smallest tree."""
+    least, before = dict.fromkeys(members, NEVER), None
+    while least != before:
+        sizes = [min(NEVER, 1 + sum(least[sort] for sort in symbol.operand_sorts)) for symbol in symbols]
+        before = least
+        least = {sort: min((sizes[index] for index in members[sort]), default=NEVER) for sort in members}
+    if endless := [sort for sort, size in least.items() if size == NEVER]:
+        raise GrammarError(
+            f"no tree of the sort '{endless[0]}' can ever finish: it needs a way to symbols of arity 0"
+        )
+    return least

@@ -1,0 +1,99 @@
+"""Pictures as the networks take them: small patches at landmarks of the ink.
+
+Landmarks move with the ink, so a shape gives the same patches wherever it lies, and is learned once and not
+once for each way of falling on a grid. Blank paper, which is most of a canvas, costs nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqgan_trees.jit import Array, kernel
+
+PEAK, COVER, REACH = (
+    2,
+    4,
+    6,
+)  # pixels around a landmark: that are no darker, that need no other, that it shows
+SIDE = 2 * REACH + 1
+PATTERNS = 2039
+
+
+class Patches(NamedTuple):
+    """The patches of a batch, picture by picture. Each field has one row for each."""
+
+    pixels: Tensor
+    """(patches, channels * SIDE * SIDE), from 0 to 1."""
+    picture: Tensor
+    y: Tensor
+    x: Tensor
+
+
+def patches(images: Tensor) -> Patches:
+    """Cut up (batch, channels, height, width) uint8."""
+    pictures = images.contiguous().numpy()
+    places = _landmarks(pictures.max(1))
+    return Patches(torch.from_numpy(_cut(pictures, places)), *torch.from_numpy(places).T)
+
+
+def textures(images: Tensor) -> Tensor:
+    """Return (batch, PATTERNS): how often each pattern of 3 x 3 pixels in four shades is at a landmark."""
+    pixels, picture, _, _ = patches(images)
+    middle = slice(REACH - 1, REACH + 2)
+    shades = (pixels.view(-1, images.shape[1], SIDE, SIDE)[:, :, middle, middle].flatten(1) * 3.99).long()
+    pattern = (shades * torch.tensor([pow(5, 7 * at, PATTERNS) for at in range(shades.shape[1])])).sum(
+        1
+    ) % PATTERNS
+    return (
+        (picture * PATTERNS + pattern).bincount(minlength=len(images) * PATTERNS).view(-1, PATTERNS).float()
+    )
+
+
+def ink_span(images: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each picture's first column with ink, and the number of columns from there to its last."""
+    inked = (images.amax((1, 2)) > 0).byte()
+    left = inked.argmax(1)
+    return left, (inked.shape[1] - inked.flip(1).argmax(1) - left) * inked.amax(1)
+
+
+@kernel
+def _landmarks(ink: Array) -> Array:
+    """Return rows of (picture, y, x): each darkest pixel of its surroundings, and then any ink far from those."""
+    _, height, width = ink.shape
+    found = []
+    for picture, image in enumerate(ink):
+        covered = np.zeros((height, width), np.bool_)
+        for peaks_only in (True, False):
+            for y in range(height):
+                for x in range(width):
+                    if image[y, x] and (_is_peak(image, y, x) if peaks_only else not covered[y, x]):
+                        found.append((picture, y, x))
+                        covered[max(0, y - COVER) : y + COVER + 1, max(0, x - COVER) : x + COVER + 1] = True
+    return np.array(found).reshape(-1, 3)
+
+
+@kernel
+def _is_peak(image: Array, y: int, x: int) -> bool:
+    """Of equally dark pixels, the first counts."""
+    for row in range(max(0, y - PEAK), min(image.shape[0], y + PEAK + 1)):
+        for column in range(max(0, x - PEAK), min(image.shape[1], x + PEAK + 1)):
+            if image[row, column] + ((row, column) < (y, x)) > image[y, x]:
+                return False
+    return True
+
+
+@kernel
+def _cut(images: Array, places: Array) -> Array:
+    _, channels, height, width = images.shape
+    pixels = np.zeros((len(places), channels, SIDE, SIDE), np.float32)
+    for patch in range(len(places)):
+        picture, top, left = places[patch, 0], places[patch, 1] - REACH, places[patch, 2] - REACH
+        for channel in range(channels):
+            for y in range(max(0, -top), min(SIDE, height - top)):
+                for x in range(max(0, -left), min(SIDE, width - left)):
+                    pixels[patch, channel, y, x] = images[picture, channel, top + y, left + x] * np.float32(
+                        1 / 255
+                    )
+    return pixels.reshape(len(places), channels * SIDE * SIDE)

@@ -1,0 +1,76 @@
+"""Opening a saved run. It knows every kind of component that the library has."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from seqgan_trees.errors import RunError
+from seqgan_trees.formulas import LatexGrammar
+from seqgan_trees.grammar import ArityGrammar, Grammar, Notation, Symbol, TypedGrammar
+from seqgan_trees.policies import GRUPolicy, LSTMPolicy, Policy, Sampler
+from seqgan_trees.randomness import seeded
+from seqgan_trees.reading import Reader, ReaderNetwork
+from seqgan_trees.training import TreeGenerator
+from seqgan_trees.training.saving import DESCRIPTION, FORMAT, POLICY, READER
+
+GRAMMARS = {kind.__name__: kind for kind in (ArityGrammar, TypedGrammar, LatexGrammar)}
+POLICIES: dict[str, type[Policy]] = {kind.__name__: kind for kind in (GRUPolicy, LSTMPolicy)}
+BUNDLED = {"arxiv": Path(__file__).parent / "formulas" / "trained"}
+
+
+def load(path: str | Path, *, grammar: Grammar | None = None, policy: Policy | None = None) -> TreeGenerator:
+    """Open a saved run, or for `"arxiv"` the package's own, unless a run of that name lies here.
+
+    If it used a class of your own, pass an instance; a policy gets the weights.
+    """
+    path = Path(path)
+    if not (path / DESCRIPTION).is_file():
+        if str(path) not in BUNDLED:
+            raise RunError(f"{path} is not a run: it has no {DESCRIPTION}")
+        path = BUNDLED[str(path)]
+    try:
+        description = json.loads((path / DESCRIPTION).read_bytes())
+        if description["format"] != FORMAT:
+            raise RunError(
+                f"{path} has format {description['format']}, and this release reads {FORMAT}; upgrade it"
+            )
+        grammar, config = _grammar(description["grammar"], grammar), description["config"]
+        with seeded(0):  # first weights are thrown away, and should not cost the caller's random numbers
+            policy = policy or _policy(description["policy"])
+            network = ReaderNetwork(**saved["settings"]) if (saved := description.get("reader")) else None
+        _fill(policy, path / POLICY)
+        if network:
+            _fill(network, path / READER)
+        sampler = Sampler(grammar, config["max_length"], config["constrained"])
+        return TreeGenerator(policy, sampler, network and Reader(network, grammar, sampler.max_length))
+    except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile) as error:
+        raise RunError(f"the run in {path} cannot be read: {type(error).__name__}: {error}") from error
+
+
+def _grammar(saved: dict[str, Any], given: Grammar | None) -> Grammar:
+    symbols = [Symbol(**fields) for fields in saved["symbols"]]
+    if given is None:
+        if saved["kind"] not in GRAMMARS:
+            raise RunError(f"the run's grammar is a {saved['kind']}; open it with load(path, grammar=...)")
+        return GRAMMARS[saved["kind"]](symbols, Notation(**saved["notation"]), **saved.get("settings") or {})
+    if [(symbol.name, symbol.arity) for symbol in given.alphabet] != [
+        (symbol.name, symbol.arity) for symbol in symbols
+    ]:
+        raise RunError("the grammar given does not have the run's symbols in the run's order")
+    return given
+
+
+def _policy(saved: dict[str, Any]) -> Policy:
+    if saved["kind"] not in POLICIES:
+        raise RunError(f"the run's policy is a {saved['kind']}; open it with load(path, policy=...)")
+    return POLICIES[saved["kind"]](**saved["settings"])
+
+
+def _fill(network: nn.Module, path: Path) -> None:
+    with np.load(path) as arrays:
+        network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})

@@ -1,0 +1,62 @@
+"""The optimiser for supervised training, where every second counts."""
+
+import torch
+from torch import Tensor, nn
+
+from seqgan_trees.errors import RunError
+
+MOMENTUM = 0.9
+NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
+
+
+class Muon:
+    """Muon (Jordan et al. 2024) for the weight matrices of layers, and AdamW for all else.
+
+    Torch's own works in bfloat16, which most processors only emulate.
+    """
+
+    def __init__(self, network: nn.Module, weight_decay: float = 0.0) -> None:
+        tables = {module.weight for module in network.modules() if isinstance(module, nn.Embedding)}
+        self.parameters, self.weight_decay = list(network.parameters()), weight_decay
+        self.momenta = {
+            weight: torch.zeros_like(weight)
+            for weight in self.parameters
+            if weight.ndim > 1 and len(weight) >= 16 and weight not in tables
+        }
+        others = [parameter for parameter in self.parameters if parameter not in self.momenta]
+        self.adam = torch.optim.AdamW(others, betas=(MOMENTUM, 0.98), weight_decay=0, fused=True)
+
+    def descend(self, loss: Tensor, learning_rate: float) -> None:
+        """Take one step. The rate means what it does for Adam."""
+        if not loss.isfinite():
+            raise RunError(f"the loss is {loss.item()}; lower the learning rates")
+        for parameter in self.parameters:
+            parameter.grad = None
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(self.parameters, 1.0)
+        self.adam.param_groups[0]["lr"] = learning_rate
+        self.adam.step()
+        with torch.no_grad():
+            for weight, momentum in self.momenta.items():
+                if weight.grad is not None:
+                    momentum.lerp_(weight.grad, 1 - MOMENTUM)
+                    step = orthogonalised(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
+                    weight.mul_(1 - learning_rate * self.weight_decay)
+                    weight.sub_(step.reshape_as(weight), alpha=0.2 * learning_rate * max(step.shape) ** 0.5)
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """Bring the singular values close to 1, and keep the singular vectors."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    a, b, c = NEWTON_SCHULZ
+    matrix = matrix / (matrix.square().sum().sqrt() + 1e-12)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
+
+
+def warm_then_cool(progress: float) -> float:
+    """The share of the full learning rate, at this share of the training time."""
+    return max(0.02, min(1.0, 0.3 + progress / 0.02, (1 - progress) / 0.6))

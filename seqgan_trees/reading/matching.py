@@ -1,0 +1,77 @@
+"""How far a reading's picture is from the one that was read."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqgan_trees.jit import Array, across_cores, kernel
+
+GAP = 12  # what a column more or less costs, beside its ink, in grey levels
+SLACK = 16  # columns by which two pictures may drift apart, beside their difference in width
+REACH = 3  # rows by which one may lie higher
+
+
+def mismatch(first: Tensor, second: Tensor) -> Tensor:
+    """Compare two (batch, channels, height, width) uint8. Return (batch,): 0 if equal, and about 1 at most.
+
+    It is the edit distance between their columns, as a share of their ink. So a wrong or missing part
+    costs its own ink, and not that of all the rest which it pushes aside.
+    """
+    firsts, seconds = (images.permute(0, 3, 2, 1).contiguous().numpy() for images in (first, second))
+    distances = np.zeros(len(first), np.float32)
+    across_cores(lambda rows: _compare(firsts, seconds, rows, distances), len(first), least=32)
+    return torch.from_numpy(distances)
+
+
+@kernel
+def _compare(firsts: Array, seconds: Array, rows: Array, distances: Array) -> None:
+    for row in rows:
+        if not np.array_equal(firsts[row], seconds[row]):
+            first, second = _columns(firsts[row], 0), _columns(seconds[row], _lift(firsts[row], seconds[row]))
+            ink = first.sum() + second.sum()
+            distances[row] = (1 + _edit_distance(first, second)) / ink
+
+
+@kernel
+def _lift(first: Array, second: Array) -> int:
+    """The rows by which to lower `second`, so that the ink of each row agrees best."""
+    height = first.shape[1]
+    ours, theirs = np.zeros(height + 2 * REACH), np.zeros(height + 2 * REACH)
+    for x, y, channel in np.ndindex(first.shape):
+        ours[REACH + y] += first[x, y, channel]
+        theirs[REACH + y] += second[x, y, channel]
+    errors = [np.abs(ours - np.roll(theirs, shift)).sum() for shift in range(-REACH, REACH + 1)]
+    return errors.index(min(errors)) - REACH
+
+
+@kernel
+def _columns(image: Array, lift: int) -> Array:
+    """Return (columns, pixels), from the first with ink to the last."""
+    width, height, channels = image.shape
+    inked = np.array([x for x in range(width) if image[x].any()] or [0])
+    columns = np.zeros((inked[-1] + 1 - inked[0], (height + 2 * REACH) * channels), np.int32)
+    for x in range(len(columns)):
+        for at, level in enumerate(image[inked[0] + x].ravel()):
+            columns[x, (REACH + lift) * channels + at] = level
+    return columns
+
+
+@kernel
+def _edit_distance(first: Array, second: Array) -> float:
+    drop, add = first.sum(1) + GAP, second.sum(1) + GAP
+    below, above = SLACK + max(0, len(first) - len(second)), SLACK + max(0, len(second) - len(first))
+    costs = np.zeros(len(second) + 1)
+    costs[1:] = add.cumsum()
+    for i in range(len(first)):
+        start = max(0, i - below)
+        diagonal = costs[start]
+        costs[start] += drop[i]
+        stop = min(len(second), i + above + 1)
+        for j in range(start, stop):
+            change = np.int32(0)
+            for at in range(first.shape[1]):
+                change = np.int32(change + abs(np.int32(first[i, at] - second[j, at])))
+            best = min(diagonal + change, costs[j + 1] + drop[i], costs[j] + add[j])
+            diagonal, costs[j + 1] = costs[j + 1], best
+        costs[stop + 1 : stop + 2] = np.inf
+    return float(costs[-1])

@@ -1,0 +1,129 @@
+"""Teaching a reader with no labelled picture: it practises on the renderer's, and reads the real ones."""
+
+from functools import cached_property
+from statistics import fmean
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqgan_trees.grammar import PAD, padded
+from seqgan_trees.ink import ink_span
+from seqgan_trees.optimiser import Muon, warm_then_cool
+from seqgan_trees.reading.dreams import Dreamer
+from seqgan_trees.reading.reader import UNREAD, Reader
+from seqgan_trees.reading.variations import Variations, Word
+from seqgan_trees.renderers import Renderer
+
+LEARNING_RATE, BATCH_SIZE = 0.004, 32
+DREAMS, INVENTED, READ = 1024, 160, 192  # pictures in a round
+SWAPS = 0.1  # the share of a good reading's symbols that a variation draws anew
+# Shares of the time: after which the widest pictures are in play, and after which it only reads.
+RAMP, PRACTICE = 0.15, 0.93
+CLOSE, ROUGH, RECOGNISABLE = 0.02, 0.2, 0.5  # mismatches: a matter of spacing, mostly right, partly right
+SOLVED = 0.995  # the share of exact readings that ends the phase early
+
+
+class WakeSleep:
+    """Holds the best reading so far of each real picture.
+
+    Only a reading that matches is ever paired with its real picture. The others are drawn again, so that
+    they are right about their own picture, and teach what real ones are like without teaching mistakes.
+    """
+
+    def __init__(self, reader: Reader, renderer: Renderer, real: Tensor) -> None:
+        self.reader, self.renderer, self.real = reader, renderer, real
+        self.readings = [UNREAD] * len(real)
+        self._optimiser = Muon(reader.network, weight_decay=0.03)
+        self._variations = Variations(reader.grammar)
+        self._narrowest_first = ink_span(real)[1].argsort(stable=True)
+        self._visits = torch.zeros(len(real))
+        self._errors = torch.full((reader.grammar.transcription.size,), 0.5)  # how often each token is missed
+        # Pixels at the canvas's edge that no real picture touches: a tree that does has been cut off.
+        self._edge = real.amax((0, 1)) == 0
+        self._edge[1:-1, 1:-1] = False
+
+    def round(self, progress: float) -> dict[str, float]:
+        """Practise, then read. `progress` is the share of this phase's time that has passed."""
+        reach, metrics = min(1.0, 0.05 + progress / RAMP), {}
+        if progress < PRACTICE:
+            rate = LEARNING_RATE * warm_then_cool(progress / PRACTICE)
+            metrics["reader_loss"] = self._practise(*self._dream(reach), rate)
+            self._revise(reach, READ, beams=1 if progress < RAMP / 3 else 3)
+        else:
+            self._revise(reach, 3 * READ, beams=8)
+        return metrics | self.shares()
+
+    def words(self) -> list[Word]:
+        """Return each picture's reading if that is mostly right, and else an empty word."""
+        return [reading.word if reading.mismatch <= ROUGH else [] for reading in self.readings]
+
+    @property
+    def is_done(self) -> bool:
+        return self.shares()["read_exactly"] >= SOLVED
+
+    def shares(self) -> dict[str, float]:
+        limits = {"read_exactly": 0, "read_closely": CLOSE, "read_roughly": ROUGH}
+        return {name: fmean(r.mismatch <= limit for r in self.readings) for name, limit in limits.items()}
+
+    def _revise(self, reach: float, count: int, beams: int) -> None:
+        """Read again the inexact pictures that have waited longest, and keep what is no worse."""
+        rows = self._narrowest_first[: max(count, int(reach * len(self.real)))]
+        rows = rows[torch.tensor([self.readings[row].mismatch > 0 for row in rows.tolist()])]
+        rows = rows[(self._visits[rows] + torch.rand(len(rows))).argsort()[:count]]
+        self._visits[rows] = self._visits.max() + 1
+        for row, new in zip(
+            rows.tolist(), self.reader.readings(self.real[rows], self.renderer, beams), strict=True
+        ):
+            if new.mismatch <= self.readings[row].mismatch:
+                self.readings[row] = new
+
+    @cached_property
+    def _dreamer(self) -> Dreamer:
+        dreamer = Dreamer(self.reader.grammar, min(self.reader.max_length, 30))
+        dreamer.imitate(self.real[torch.randperm(len(self.real))[:2000]], self.renderer)
+        return dreamer
+
+    def _dream(self, reach: float) -> tuple[Tensor, list[Word]]:
+        reader, readings = self.reader, self.readings
+        known = [
+            row for row in torch.randperm(len(readings)).tolist() if readings[row].mismatch <= RECOGNISABLE
+        ]
+        self._dreamer.follow(
+            [readings[row].word for row in known], self._errors[: len(reader.grammar.alphabet)]
+        )
+        chosen = (known * 2)[: DREAMS - INVENTED]
+        longest = min(reader.max_length, int(20 + 30 * reach))
+        words = self._dreamer.invent(torch.randint(-(-longest // 2), longest + 1, (DREAMS - len(chosen),)))
+        # The worse a reading is, the less of it is kept beside its shape.
+        models = [(readings[row].word, SWAPS + readings[row].mismatch / 2) for row in chosen]
+        words += self._variations.of(models, words, self._dreamer.weights)
+        matched = [row for row in chosen[: len(chosen) // 8] if readings[row].mismatch == 0]
+        batch = padded(words)
+        batch = batch[reader.grammar.admits(batch, reader.max_length)]
+        images = self.renderer.render(batch)
+        whole = ~(images.amax(1)[:, self._edge] > 0).any(1)
+        words = [[symbol for symbol in word if symbol != PAD] for word in batch[whole].tolist()]
+        return torch.cat([images[whole], self.real[matched]]), words + [
+            self.readings[r].word for r in matched
+        ]
+
+    def _practise(self, images: Tensor, words: list[Word], learning_rate: float) -> float:
+        network, transcription = self.reader.network.train(), self.reader.grammar.transcription
+        transcripts = [[transcription.end, *transcription.transcribe(word)] for word in words]
+        sizes = torch.tensor([len(tokens) for tokens in transcripts]) + ink_span(images)[1] / 12
+        batches, losses = sizes.argsort().tensor_split(max(1, len(words) // BATCH_SIZE)), []
+        for index in torch.randperm(len(batches)).tolist():
+            rows = batches[index]
+            tokens = padded([transcripts[row] for row in rows.tolist()])
+            logits, _ = network(
+                network.see(images[rows]), tokens[:, :-1].clamp(min=0), network.start(len(rows))
+            )
+            loss = functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten(), ignore_index=PAD)
+            self._optimiser.descend(loss, learning_rate)
+            losses.append(loss.item())
+            wanted = tokens[:, 1:][tokens[:, 1:] != PAD]
+            missed = (logits.argmax(2) != tokens[:, 1:])[tokens[:, 1:] != PAD].float()
+            sums = torch.zeros_like(self._errors).index_add(0, wanted, missed)
+            self._errors = (30 * self._errors + sums) / (30 + wanted.bincount(minlength=len(sums)))
+        return fmean(losses)

@@ -1,0 +1,68 @@
+"""The learned Q that the thesis proposes."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from typing_extensions import override
+
+from seqgan_trees.errors import ConfigError
+from seqgan_trees.grammar import PAD
+from seqgan_trees.policies import Episodes, Policy
+from seqgan_trees.rewards.base import RewardEstimator, Scorer
+
+
+class ValueEstimator(RewardEstimator):
+    """Rates a prefix by a network that learns to predict the reward, at the cost of one picture a word.
+
+    `symbols` is the alphabet's size. Q is the λ-return with λ = `trace`: at 0 it is the network's value of
+    the prefix with the symbol, and at 1 the word's own reward, which is unbiased and noisy.
+    """
+
+    def __init__(self, symbols: int, *, trace: float = 0.8, learning_rate: float = 0.005) -> None:
+        if not 0 <= trace <= 1:
+            raise ConfigError(f"trace must lie between 0 and 1, not {trace}")
+        self.trace, self.network = trace, _Values(symbols)
+        self.optimiser = torch.optim.Adam(self.network.parameters(), learning_rate, betas=(0.8, 0.95))
+        self._spread = 1.0  # of the rewards lately; the network works in units of it
+
+    @override
+    def follow(self, policy: Policy) -> None:
+        """The network follows the policy through the episodes that it learns from."""
+
+    @override
+    @torch.no_grad()
+    def expect(self, episodes: Episodes) -> Tensor:
+        values: Tensor = self.network(episodes.words)
+        return self._spread * values * episodes.chosen
+
+    @override
+    def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:
+        rewards, chosen = score(episodes.words)[:, None], episodes.chosen
+        with torch.enable_grad():
+            values = self._spread * self.network(episodes.words)
+            # The critic's level drifts. A value that lagged behind it would pay words to end, or to go on.
+            values = values + (rewards - values)[chosen].mean()
+            self.optimiser.zero_grad()
+            torch.autograd.backward(((values - rewards)[chosen] / self._spread).square().mean())
+            self.optimiser.step()
+        self._spread = 0.8 * self._spread + 0.2 * max(float(rewards.std(correction=0)), 1e-3)
+        known = torch.cat([values.detach().where(chosen, rewards), rewards], 1)
+        ahead = torch.arange(chosen.shape[1])[:, None] - torch.arange(chosen.shape[1])
+        return (known[:, :-1] + known.diff(dim=1) @ (self.trace ** ahead.clamp(min=0)).tril()) * chosen
+
+
+class _Values(nn.Module):
+    """Each symbol adds its own share to the value, as each part of a picture does to its score."""
+
+    def __init__(self, symbols: int, hidden: int = 64) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(symbols + 1, hidden)
+        self.lstm = nn.LSTM(hidden, hidden, batch_first=True)
+        self.gain = nn.Linear(2 * hidden, 1)
+        nn.init.zeros_(self.gain.weight)
+
+    def forward(self, words: Tensor) -> Tensor:
+        """Return the value before each symbol of (batch, length) ids."""
+        inputs = self.embedding(functional.pad(words[:, :-1] - PAD, (1, 0)))
+        gains: Tensor = self.gain(torch.cat([inputs, self.lstm(inputs)[0]], 2))[..., 0]
+        return gains.cumsum(1) / 2

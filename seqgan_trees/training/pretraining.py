@@ -1,0 +1,82 @@
+"""Fitting the policy to known trees by maximum likelihood."""
+
+import copy
+import math
+import os
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqgan_trees.grammar import PAD
+from seqgan_trees.optimiser import Muon, warm_then_cool
+from seqgan_trees.policies import Policy, Sampler
+
+LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = (
+    float(os.environ.get("LR", 0.005)),
+    float(os.environ.get("WD", 0.1)),
+    64,
+)
+WORDS_IN_A_ROUND = 4096
+PATIENCE = 4  # passes over the words with no gain on the held-out ones
+AVERAGED_STEPS = 100
+
+
+class Pretraining:
+    """Leaves in `policy` the running average of weights that gives the `held_out` words most likelihood.
+
+    Both sets of words are (count, length) ids that the sampler can write.
+    """
+
+    def __init__(self, policy: Policy, sampler: Sampler, words: Tensor, held_out: Tensor) -> None:
+        self.policy, self.sampler, self.words = policy, sampler, words
+        self.held_out = held_out if len(held_out) else words[:WORDS_IN_A_ROUND]
+        policy.favour((words[words != PAD].bincount(minlength=len(sampler.grammar.alphabet)) + 0.1).log())
+        self._learner, self._average = copy.deepcopy(policy), copy.deepcopy(policy).eval()
+        self._optimiser = Muon(self._learner, WEIGHT_DECAY)
+        self._waiting = torch.empty(0, dtype=torch.int64)
+        self._best, self._seen_since_best, self._steps = math.inf, 0, 0
+
+    @property
+    def is_done(self) -> bool:
+        return self._seen_since_best >= PATIENCE * max(len(self.words), WORDS_IN_A_ROUND)
+
+    def round(self, progress: float) -> dict[str, float]:
+        """Train on the next words. `progress` is the share of this phase's time that has passed."""
+        if not len(self._waiting):
+            self._waiting = torch.randperm(len(self.words))
+        rows, self._waiting = self._waiting.tensor_split([WORDS_IN_A_ROUND])
+        words, total = self.words[rows], 0.0
+        usual = BATCH_SIZE * int((words != PAD).sum()) / len(words)
+        for loss in self._losses(self._learner.train(), words):
+            # Not the batch's own mean, which would weigh a short word's symbols above a long one's.
+            self._optimiser.descend(loss / usual, LEARNING_RATE * warm_then_cool(progress))
+            self._steps, total = self._steps + 1, total + loss.item()
+            for average, weight in zip(self._average.parameters(), self._learner.parameters(), strict=True):
+                average.data.lerp_(weight.data, 1 / min(AVERAGED_STEPS, 1 + self._steps / 5))
+        with torch.no_grad():
+            held_out = float(sum(self._losses(self._average, self.held_out)) / (self.held_out != PAD).sum())
+        self._seen_since_best += len(words)
+        if held_out < self._best:
+            self._best, self._seen_since_best = held_out, 0
+            self.policy.load_state_dict(self._average.state_dict())
+        return {"policy_loss": total / int((words != PAD).sum()), "held_out_loss": held_out}
+
+    def _losses(self, policy: Policy, words: Tensor) -> Iterator[Tensor]:
+        """Yield the summed nats of batches of words with like lengths, in random order."""
+        lengths = (words != PAD).sum(1)
+        masks = self.sampler.grammar.masks(words[:, : lengths.max()], self.sampler.max_length)
+        # Lengths are blurred: batches that are all short or all long pull the choice to stop to and fro.
+        batches = (
+            (lengths * (1 + 0.5 * torch.rand(len(words))))
+            .argsort()
+            .tensor_split(-(-len(words) // BATCH_SIZE))
+        )
+        for index in torch.randperm(len(batches)).tolist():
+            rows = batches[index]
+            batch = words[rows, : lengths[rows].max()]
+            logits = policy.along(batch).where(masks[rows, : batch.shape[1]], -torch.inf)
+            yield functional.cross_entropy(
+                logits.flatten(0, 1), batch.flatten(), ignore_index=PAD, reduction="sum"
+            )

@@ -1,0 +1,61 @@
+"""Choosing the policy to keep, by pictures that training has not seen."""
+
+import copy
+import math
+
+import torch
+from torch import Tensor
+
+from seqgan_trees.ink import textures
+from seqgan_trees.policies import Policy
+from seqgan_trees.renderers import Renderer
+from seqgan_trees.training.generator import TreeGenerator
+from seqgan_trees.training.monitoring import MEASURED_SAMPLES, describe, distinct_share
+
+AVERAGING = 0.3  # the weight of the latest policy in the candidate
+NOISE = 1.1  # a candidate this close to the best so far counts as no worse
+COLLAPSED = 0.5  # of the real pictures' variety
+
+
+class Keeper:
+    """Keeps in `generator` the latest policy that does as well on the `held_out` pictures as any has.
+
+    The candidate is a running average of the weights, since a policy in play circles around its goal.
+    Without held-out pictures, the latest policy is kept as it is.
+    """
+
+    def __init__(self, generator: TreeGenerator, renderer: Renderer, held_out: Tensor, real: Tensor) -> None:
+        self.generator, self.renderer = generator, renderer
+        self._texture = textures(held_out).mean(0) if len(held_out) else None
+        self._candidate = TreeGenerator(copy.deepcopy(generator.policy), generator.sampler)
+        self._best = math.inf
+        self._sample_size = min(MEASURED_SAMPLES, len(real))
+        self.real_variety = distinct_share(real[torch.linspace(0, len(real) - 1, self._sample_size).long()])
+
+    def restart(self, policy: Policy) -> None:
+        """Keep this policy, as the one to beat."""
+        self._best = math.inf
+        self.consider(policy, 1)
+
+    def consider(self, policy: Policy, weight: float = AVERAGING) -> tuple[dict[str, float], Tensor]:
+        """Return the candidate's metrics, and the pictures of its samples."""
+        candidate = self._candidate.policy
+        for ours, theirs in zip(candidate.state_dict().values(), policy.state_dict().values(), strict=True):
+            is_averaged = self._texture is not None and ours.is_floating_point()
+            ours.copy_(ours.lerp(theirs, weight) if is_averaged else theirs)
+        words = self._candidate.words(MEASURED_SAMPLES)
+        images = self.renderer.render(words)
+        collapsed = distinct_share(images[: self._sample_size]) < COLLAPSED * self.real_variety
+        metrics = describe(self.generator.grammar, words) | {"collapsed": int(collapsed), "kept": 1}
+        if self._texture is not None:
+            metrics["distance"] = distance = texture_distance(textures(images).mean(0), self._texture)
+            metrics["kept"] = int(distance <= NOISE * self._best)
+            self._best = min(self._best, distance)
+        if metrics["kept"]:
+            self.generator.policy.load_state_dict(candidate.state_dict())
+        return metrics, images
+
+
+def texture_distance(first: Tensor, second: Tensor) -> float:
+    """Return the share of patterns that the other side lacks: 0 for equal textures, and at most 1."""
+    return float((first - second).abs().sum() / (first + second).sum().clamp(min=1e-9))
