@@ -25,7 +25,9 @@ def main() -> None:
     preset = formulas.PRESETS.get(options.preset)
     grammar = formulas.arxiv_grammar() if options.data and not preset else formulas.thesis_grammar()
     renderer = formulas.TypesetRenderer(grammar)
-    real = formulas.load_formulas(options.data, renderer) if options.data else formulas.stand_in_images(renderer)
+    real = (
+        formulas.load_formulas(options.data, renderer) if options.data else formulas.stand_in_images(renderer)
+    )
     print(f"Training on {len(real):,} {real.label} pictures", file=sys.stderr)
 
     make_trainer = preset.trainer if preset else st.Trainer

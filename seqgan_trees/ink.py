@@ -58,11 +58,16 @@ def ink_span(images: Tensor) -> tuple[Tensor, Tensor]:
     return left, (inked.shape[1] - inked.flip(1).argmax(1) - left) * inked.amax(1)
 
 
+def ink_extent(images: Tensor) -> Tensor:
+    """Return (batch, 2): the height and the width of each picture's ink."""
+    return torch.stack([ink_span(side)[1] for side in (images.mT, images)], 1)
+
+
 @kernel
 def _landmarks(ink: Array) -> Array:
-    """Return rows of (picture, y, x): each darkest pixel of its surroundings, and then any ink far from those."""
+    """Return rows of (picture, y, x): the locally darkest pixels, and then any ink far from those."""
     _, height, width = ink.shape
-    found = []
+    found = [(0, 0, 0)]  # tells Numba the type
     for picture, image in enumerate(ink):
         covered = np.zeros((height, width), np.bool_)
         for peaks_only in (True, False):
@@ -71,7 +76,7 @@ def _landmarks(ink: Array) -> Array:
                     if image[y, x] and (_is_peak(image, y, x) if peaks_only else not covered[y, x]):
                         found.append((picture, y, x))
                         covered[max(0, y - COVER) : y + COVER + 1, max(0, x - COVER) : x + COVER + 1] = True
-    return np.array(found).reshape(-1, 3)
+    return np.array(found)[1:]
 
 
 @kernel

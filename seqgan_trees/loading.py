@@ -16,17 +16,24 @@ from seqgan_trees.policies import GRUPolicy, LSTMPolicy, Policy, Sampler
 from seqgan_trees.randomness import seeded
 from seqgan_trees.reading import Reader, ReaderNetwork
 from seqgan_trees.training import TreeGenerator
-from seqgan_trees.training.saving import DESCRIPTION, FORMAT, POLICY, READER
+from seqgan_trees.training.saving import DESCRIPTION, FORMAT, POLICY, PRETRAINED, READER
 
 GRAMMARS = {kind.__name__: kind for kind in (ArityGrammar, TypedGrammar, LatexGrammar)}
 POLICIES: dict[str, type[Policy]] = {kind.__name__: kind for kind in (GRUPolicy, LSTMPolicy)}
 BUNDLED = {"arxiv": Path(__file__).parent / "formulas" / "trained"}
 
 
-def load(path: str | Path, *, grammar: Grammar | None = None, policy: Policy | None = None) -> TreeGenerator:
+def load(
+    path: str | Path,
+    *,
+    pretrained: bool = False,
+    grammar: Grammar | None = None,
+    policy: Policy | None = None,
+) -> TreeGenerator:
     """Open a saved run, or for `"arxiv"` the package's own, unless a run of that name lies here.
 
-    If it used a class of your own, pass an instance; a policy gets the weights.
+    With `pretrained`, the policy is the one that entered the adversarial game. If the run used a class of
+    your own, pass an instance; a policy gets the weights.
     """
     path = Path(path)
     if not (path / DESCRIPTION).is_file():
@@ -43,7 +50,7 @@ def load(path: str | Path, *, grammar: Grammar | None = None, policy: Policy | N
         with seeded(0):  # first weights are thrown away, and should not cost the caller's random numbers
             policy = policy or _policy(description["policy"])
             network = ReaderNetwork(**saved["settings"]) if (saved := description.get("reader")) else None
-        _fill(policy, path / POLICY)
+        _fill(policy, path / (PRETRAINED if pretrained else POLICY))
         if network:
             _fill(network, path / READER)
         sampler = Sampler(grammar, config["max_length"], config["constrained"])

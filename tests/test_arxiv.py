@@ -35,7 +35,7 @@ def words(arxiv):
         (r"H|0\rangle", "product(H, ket(0))"),
         (r"a=b\quad c=d", "beside(quad_space_after(equal(a, b)), equal(c, d))"),
         (r"a=0\Rightarrow b=0", "Rightarrow(equal(a, 0), equal(b, 0))"),
-        (r"\dot{\bar x}", "second_dot(bar(x))"),
+        (r"\dot{\bar x}", "dot_bar(x)"),
         (r"\mathbf W\mathbf x", "product(bold(W), bold(x))"),
         (r"\mathrm{Tr}", "roman(letters(T, r))"),
     ],
@@ -98,7 +98,8 @@ def test_errors_point_at_their_place(arxiv, marked, reason):
 
 
 def test_no_jumble_of_tex_raises_another_error(arxiv):
-    parts = r"x 1 { } { } ^ _ ' \frac \sqrt [ ] \left \right ( ) | \hat \bf \mathrm \over \, \text \big \operatorname $ \ ".split()
+    commands = r"\frac \sqrt \left \right \hat \bf \mathrm \over \, \text \big \operatorname"
+    parts = [*"x1{}{}^_'[]()|$\\", *commands.split()]
     parsed = 0
     for picks in torch.randint(len(parts), (3000, 5)).tolist():
         try:

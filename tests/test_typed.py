@@ -1,11 +1,10 @@
 """Sorts, transcripts and parsing, against trees that are enumerated without any of them."""
 
-from dataclasses import replace
-
 import pytest
 import torch
 
 import seqgan_trees as st
+from seqgan_trees.grammar import padded
 
 from toys import ALGEBRA, BOXES, all_trees, random_trees, read, typed
 
@@ -44,7 +43,7 @@ def test_the_masks_write_exactly_the_well_sorted_trees_that_fit(limit):
 
 def test_admits_knows_sorts_length_and_completeness():
     trees = all_trees(list(ALGEBRA.alphabet), 5)
-    words = st.ArityGrammar(replace(s, sort="tree", operand_sorts=()) for s in ALGEBRA.alphabet).pack(trees)
+    words = padded([[ALGEBRA.alphabet.id_of(node.symbol.name) for node in tree] for tree in trees])
     assert ALGEBRA.admits(words, 4).tolist() == [is_sorted(tree) and len(tree) <= 4 for tree in trees]
     assert not ALGEBRA.admits(torch.tensor([[5, 0, st.PAD], [st.PAD] * 3]), 9).any()
 

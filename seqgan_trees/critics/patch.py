@@ -8,7 +8,7 @@ from torch.nn import functional
 from typing_extensions import override
 
 from seqgan_trees.critics.base import Critic
-from seqgan_trees.ink import SIDE, ink_span, patches
+from seqgan_trees.ink import SIDE, ink_extent, patches
 
 PATCH_VOTE, BEST_VOTE = 0.5, 3  # the most that a patch costs, and how many times that it can add
 WHOLE_VERDICT = 2  # the most that the verdict on the whole picture adds or costs
@@ -31,6 +31,8 @@ class PatchCritic(Critic):
             nn.Linear(shape[0] * SIDE * SIDE, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
         self.vote = nn.Linear(width, 1)
+        nn.init.zeros_(self.vote.weight)
+        nn.init.zeros_(self.vote.bias)
         self.head = nn.Sequential(nn.Linear(2 * width + 2, width), nn.SiLU(), nn.Linear(width, 1))
 
     @override
@@ -56,6 +58,6 @@ class PatchCritic(Critic):
         blank = features.new_zeros(len(images), features.shape[1])
         total = blank.index_add(0, picture, features) / 4
         peak = blank.scatter_reduce(0, picture[:, None].expand_as(features), features, "amax")
-        extent = torch.stack([ink_span(side)[1] / side.shape[3] for side in (images, images.mT)], 1)
+        extent = ink_extent(images) / torch.tensor(self.shape[1:])
         whole = self.head(torch.cat([total.log1p(), peak, 4 * extent - 2], 1))
         return whole[:, 0], self.vote(features)[:, 0], picture

@@ -28,7 +28,7 @@ INCLUDES = {
     "factor": ["base", "scripted"],
     "scripted": ["subscripted"],
     "base": ["nucleus", "subscripted"],
-    "nucleus": ["glyph", "styled", "accented", "number"],
+    "nucleus": ["glyph", "styled", "number"],
     "accentable": ["glyph", "styled", "word", "integer"],
     "glyph": ["letter", "digit", "greek", "capital_greek", "constant"],
     "upright": ["word", "integer", "capital_greek"],
@@ -73,7 +73,7 @@ IMPLICATIONS = "Rightarrow Leftarrow Leftrightarrow Longrightarrow Longleftright
 CONDITIONS = r"given:| mid colon:: divergence:\|"
 WIDE_SPACES = "quad", "qquad"
 ACCENTS = "hat bar tilde vec dot ddot check breve acute widehat widetilde"
-SECOND_ACCENTS = "hat bar tilde vec dot ddot"
+DOUBLE_ACCENTS = "dot_bar dot_vec dot_hat dot_tilde ddot_vec hat_bar hat_vec bar_tilde tilde_bar tilde_tilde"
 FONTS = {
     "roman": ("mathrm", "word"),
     "bold": ("mathbf", "upright"),
@@ -154,7 +154,7 @@ def _leaves() -> Iterator[Symbol]:
 
 
 def _names() -> Iterator[Symbol]:
-    """Numbers, words, and what dresses them. TeX mistakes the scripts of some accented formulas: hence these."""
+    """Numbers, words, fonts and accents. Accents hold no scripts, which TeX would mix with those outside."""
     yield _symbol("digits", "#1#2", "integer", "digit", "integer")
     yield _symbol("decimal", "#1.#2", "number", "integer", "integer")
     yield _symbol("letters", "#1#2", "word", "letter", "word")
@@ -162,9 +162,9 @@ def _names() -> Iterator[Symbol]:
     for name, (command, operand) in FONTS.items():
         yield _symbol(name, rf"\{command}{{#1}}", "styled", operand)
     for name, command in _entries(ACCENTS):
-        yield _symbol(name, f"{command}{{#1}}", "accented", "accentable")
-    for name, command in _entries(SECOND_ACCENTS):
-        yield _symbol(f"second_{name}", f"{command}{{#1}}", "nucleus", "accented")
+        yield _symbol(name, f"{command}{{#1}}", "nucleus", "accentable")
+    for name in DOUBLE_ACCENTS.split():
+        yield _symbol(name, r"\{}{{\{}{{#1}}}}".format(*name.split("_")), "nucleus", "glyph")
 
 
 def _scripts() -> Iterator[Symbol]:

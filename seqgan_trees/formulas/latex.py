@@ -30,10 +30,7 @@ def normalise(text: str) -> list[Lexeme]:
             raise ParseError("an argument, a } or a \\right is missing", text, len(text.rstrip())) from None
         position = error.pos_in_stream or 0
         raise ParseError(f"{found or text[position]} cannot stand here", text, position) from None
-    atoms = _Scope(text).atoms(syntax)
-    while atoms and atoms[-1].is_space:
-        atoms.pop()
-    return _written(atoms)
+    return _written(_Scope(text).atoms(syntax))
 
 
 @cache
@@ -175,7 +172,7 @@ class _Scope:
         if not atoms or atoms[-1].sealed or atoms[-1].is_space:
             atoms.append(_Atom([]))
         earlier = atoms[-1].scripts.get(kind, [])
-        if any(self.source[lexeme.position] not in "'’" for lexeme in earlier):
+        if any(self.source[lexeme.position] != "'" for lexeme in earlier):
             raise self._error(f"this is a second {kind} on one base", mark)
         atoms[-1].scripts[kind] = earlier + script
 

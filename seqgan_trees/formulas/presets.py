@@ -60,6 +60,7 @@ _FIRST = Config(
     rounds=1,
     dropout=True,
     pull=0.0,
+    oversize_cost=0.0,
     momentum=(0.9, 0.999),
     batch_size=192,
     policy_steps=10,

@@ -54,7 +54,7 @@ class Dreamer:
         self.weights = self._prior = 0.3 * self._prior + 0.7 * self.weights
 
     def follow(self, readings: list[Word], errors: Tensor) -> None:
-        """From now on, favour the symbols of these readings, and those with a high share of (symbols,) errors."""
+        """Favour the symbols of these readings, and those with a high share of (symbols,) `errors`."""
         counts = self._counts(readings)
         # The root gives much to what is read seldom, which is often what the reader still misses.
         seen = self._balanced(counts.sqrt()) * min(1, int(counts.sum()) / TRUSTED_AFTER)

@@ -18,7 +18,7 @@ class View(NamedTuple):
     cells: Tensor
     """(batch, patches, width) features, padded."""
     places: Tensor
-    """(batch, 3, patches): each one's columns right of the first ink, the square of that, and 1 at padding."""
+    """(batch, 3, patches): each one's column from the first ink, its square, and 1 at padding."""
 
 
 class ReaderNetwork(nn.Module):

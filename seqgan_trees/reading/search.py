@@ -67,7 +67,7 @@ def _extended(
     transcription: Transcription,
     beams: int,
 ) -> list[Beam]:
-    """Take one picture's best options that have a place. Add those that end to `ended`, and return the rest."""
+    """Take one picture's best options that have a place. Add those that end to `ended`; return the rest."""
     own: list[Beam] = []
     best = max((score for score, _ in ended), default=-math.inf)
     for score, choice in options:

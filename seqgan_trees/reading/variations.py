@@ -1,4 +1,4 @@
-"""New trees from known ones, so that the reader practises on the right kind without learning them by heart."""
+"""New trees from known ones, so that the reader practises on the right kind and learns none by heart."""
 
 import random
 from dataclasses import dataclass, field
@@ -32,7 +32,9 @@ class Variations:
     def __init__(self, grammar: Grammar) -> None:
         self._arities, count = grammar.arities.numpy(), len(grammar.alphabet)
         self._roots = np.isin(range(count), list(grammar.candidates(None)))
-        self._takes = np.zeros((MAX_ARITY, count, count), bool)  # by operand, symbol, and the operand's symbol
+        self._takes = np.zeros(
+            (MAX_ARITY, count, count), bool
+        )  # by operand, symbol, and the operand's symbol
         for at, symbol in enumerate(grammar.alphabet):
             for index in range(symbol.arity):
                 self._takes[index, at, list(grammar.candidates(symbol, index))] = True
@@ -80,7 +82,7 @@ class Variations:
         return [*word[:at], root, *word[at : node.stop], *chain(*operands), *word[node.stop :]]
 
     def _fitting(self, word: Word, place: Node, operands: list[int]) -> Array:
-        """Return which symbols can stand in this place, with the subtrees at `operands` as their first ones."""
+        """Return which symbols can stand in this place, with the subtrees at `operands` as first ones."""
         fits: Array = self._roots if place.parent < 0 else self._takes[place.index, word[place.parent]]
         for index, at in enumerate(operands):
             fits = fits & self._takes[index, :, word[at]]

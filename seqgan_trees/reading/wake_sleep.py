@@ -20,7 +20,7 @@ DREAMS, INVENTED, READ = 1024, 160, 192  # pictures in a round
 SWAPS = 0.1  # the share of a good reading's symbols that a variation draws anew
 # Shares of the time: after which the widest pictures are in play, and after which it only reads.
 RAMP, PRACTICE = 0.15, 0.93
-CLOSE, ROUGH, RECOGNISABLE = 0.02, 0.2, 0.5  # mismatches: a matter of spacing, mostly right, partly right
+CLOSE, ROUGH, RECOGNISABLE = 0.02, 0.15, 0.5  # mismatches: a matter of spacing, mostly right, partly right
 SOLVED = 0.995  # the share of exact readings that ends the phase early
 
 

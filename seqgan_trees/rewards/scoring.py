@@ -9,6 +9,7 @@ from torch import Tensor
 
 from seqgan_trees.critics import Critic
 from seqgan_trees.grammar import Grammar
+from seqgan_trees.ink import ink_extent
 from seqgan_trees.renderers import Renderer
 
 REWARDS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -30,16 +31,40 @@ def distinct_trees(grammar: Grammar, sequences: Tensor) -> tuple[Tensor, Tensor]
 
 @dataclass(frozen=True)
 class CriticScorer:
-    """A `Scorer` that draws and judges each different tree once."""
+    """A `Scorer` that draws and judges each different tree once.
+
+    A tree whose ink is higher or wider than `largest` loses `oversize_cost` beside. A critic sees only what
+    is left of it on the canvas, and too seldom to learn exactly where the limit lies.
+    """
 
     grammar: Grammar
     renderer: Renderer
     critic: Critic
     reward: Callable[[Tensor], Tensor] = torch.sigmoid
+    largest: tuple[int, int] = (0, 0)
+    oversize_cost: float = 0.0
 
     @torch.no_grad()
     def __call__(self, sequences: Tensor) -> Tensor:
         trees, inverse = distinct_trees(self.grammar, sequences)
         chunks = torch.split(trees, max(1, PIXELS_AT_ONCE // int(np.prod(self.renderer.shape))))
         self.critic.eval()
-        return self.reward(torch.cat([self.critic(self.renderer.render(chunk)) for chunk in chunks]))[inverse]
+        return torch.cat([self._rate(self.renderer.render(chunk)) for chunk in chunks])[inverse]
+
+    def _rate(self, images: Tensor) -> Tensor:
+        rewards = self.reward(self.critic(images))
+        return (
+            rewards - self.oversize_cost * is_oversize(images, self.largest)
+            if self.oversize_cost
+            else rewards
+        )
+
+
+def largest_extent(images: Tensor) -> tuple[int, int]:
+    """Return the height and the width of ink that all but one in a thousand pictures keep within."""
+    height, width = ink_extent(images).kthvalue(len(images) - len(images) // 1000, 0).values.tolist()
+    return height, width
+
+
+def is_oversize(images: Tensor, largest: tuple[int, int]) -> Tensor:
+    return (ink_extent(images) > torch.tensor(largest)).any(1)

@@ -22,16 +22,16 @@ class Config:
 
     warm_start: bool = True
     """Fit the policy to the trees behind the pictures first: to their sources, or else to their readings."""
-    reading_share: float = 0.6
+    reading_share: float = 0.65
     """The most of the budget that goes to the reader."""
-    pretraining_share: float = 0.7
+    pretraining_share: float = 0.6
     """The most of what is left that goes to maximum likelihood. The game gets the rest."""
     tuning_pull: float = 1.0
     """`pull` after a warm start."""
-    tuning_learning_rate: float = 0.0001
+    tuning_learning_rate: float = 0.0004
     """`policy_learning_rate` after a warm start."""
 
-    rounds: int = 16
+    rounds: int = 12
     """Times in one iteration that the policy and then the critic take their steps."""
     batch_size: int = 192
     """Words in one policy step."""
@@ -42,12 +42,14 @@ class Config:
     """Leave the policy's dropout on while it plays, as the thesis does."""
     reward: Literal["probability", "penalty", "log_odds", "constant"] = "log_odds"
     """What a tree earns, if D is the critic's belief that it is real: D, -(1 - D), log(D / (1 - D)) or 1."""
+    oversize_cost: float = 6.0
+    """Taken off the reward of a tree that is drawn higher or wider than the real ones."""
     baseline: float | Literal["mean"] = "mean"
     """Taken off every Q, after the estimator's own: a constant, or the other words' mean at that position."""
     entropy_bonus: float = 0.03
     """Reward for each bit of entropy at each position (β). After a warm start there is none."""
     pull: float = 0.03
-    """The cost of each nat of divergence from the policy that entered the game. It keeps rare symbols alive."""
+    """The cost of a nat of divergence from the policy that entered the game. It keeps rare symbols alive."""
     momentum: tuple[float, float] = (0.5, 0.99)
     """Adam's two decay rates, for both players. With its usual ones they overshoot each other."""
     frequencies: Mapping[str, float] | None = None
@@ -88,6 +90,7 @@ class Config:
             "critic_learning_rate",
             "entropy_bonus",
             "pull",
+            "oversize_cost",
             "tuning_pull",
         ):
             self._require(name, _is_number(value := getattr(self, name)) and value >= 0, "a number from 0")

@@ -40,7 +40,7 @@ class Evaluation:
 
     count: int
     critic_accuracy: float
-    """Of a new critic, on pictures that it was not trained on: 0.5 if it cannot tell, and 1 if it always can."""
+    """Of a new critic, on pictures that it has not seen: 0.5 if it cannot tell, and 1 if it always can."""
     distinct: float
     """The share of different pictures among the samples."""
     real_distinct: float

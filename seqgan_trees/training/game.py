@@ -13,6 +13,7 @@ from seqgan_trees.errors import RunError
 from seqgan_trees.policies import Policy, Sampler
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards import REWARDS, CriticScorer, RewardEstimator
+from seqgan_trees.rewards.scoring import largest_extent
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.objectives import advantages, divergences, entropies, reinforce
@@ -35,9 +36,16 @@ class Game:
     ) -> None:
         self.policy, self.critic, self.estimator = policy, critic, estimator
         self.sampler, self.renderer, self.real, self.config = sampler, renderer, real, config
-        self.score = CriticScorer(sampler.grammar, renderer, critic, REWARDS[config.reward])
-        self.policy_optimiser = torch.optim.Adam(policy.parameters(), config.policy_learning_rate, config.momentum)
-        self.critic_optimiser = torch.optim.Adam(critic.parameters(), config.critic_learning_rate, config.momentum)
+        reward = REWARDS[config.reward]
+        self.score = CriticScorer(
+            sampler.grammar, renderer, critic, reward, largest_extent(real), config.oversize_cost
+        )
+        self.policy_optimiser = torch.optim.Adam(
+            policy.parameters(), config.policy_learning_rate, config.momentum
+        )
+        self.critic_optimiser = torch.optim.Adam(
+            critic.parameters(), config.critic_learning_rate, config.momentum
+        )
         self.anchor = _frozen(policy)
         self._unused: list[Tensor] = []  # words that the policy has learned from, and the critic has not
         estimator.follow(policy)

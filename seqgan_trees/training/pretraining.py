@@ -2,7 +2,6 @@
 
 import copy
 import math
-import os
 from collections.abc import Iterator
 
 import torch
@@ -13,11 +12,7 @@ from seqgan_trees.grammar import PAD
 from seqgan_trees.optimiser import Muon, warm_then_cool
 from seqgan_trees.policies import Policy, Sampler
 
-LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = (
-    float(os.environ.get("LR", 0.005)),
-    float(os.environ.get("WD", 0.1)),
-    64,
-)
+LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 0.015, 0.15, 64
 WORDS_IN_A_ROUND = 4096
 PATIENCE = 4  # passes over the words with no gain on the held-out ones
 AVERAGED_STEPS = 100
@@ -45,7 +40,8 @@ class Pretraining:
     def round(self, progress: float) -> dict[str, float]:
         """Train on the next words. `progress` is the share of this phase's time that has passed."""
         if not len(self._waiting):
-            self._waiting = torch.randperm(len(self.words))
+            passes = -(-WORDS_IN_A_ROUND // 2 // len(self.words))
+            self._waiting = torch.cat([torch.randperm(len(self.words)) for _ in range(passes)])
         rows, self._waiting = self._waiting.tensor_split([WORDS_IN_A_ROUND])
         words, total = self.words[rows], 0.0
         usual = BATCH_SIZE * int((words != PAD).sum()) / len(words)

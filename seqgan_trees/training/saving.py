@@ -17,7 +17,7 @@ from seqgan_trees.training.generator import TreeGenerator
 
 FORMAT = 1
 DESCRIPTION, POLICY, READER = "run.json", "policy.npz", "reader.npz"
-METRICS, SHEET = "metrics.jsonl", "samples.png"
+PRETRAINED, METRICS, SHEET = "pretrained.npz", "metrics.jsonl", "samples.png"
 
 
 class RunFolder:
@@ -55,12 +55,15 @@ class RunFolder:
             _replace(self.path / DESCRIPTION, self._description.encode())
             self._started = True
         for name, network in self._networks.items():
-            _save(self.path / name, {key: value.numpy() for key, value in network.state_dict().items()})
+            self.save(name, network)
         picture = io.BytesIO()
         sheet.save(picture, "PNG")
         _replace(self.path / SHEET, picture.getvalue())
         with (self.path / METRICS).open("a", encoding="utf-8") as file:
             print(json.dumps(metrics), file=file)
+
+    def save(self, name: str, network: nn.Module) -> None:
+        _save(self.path / name, {key: value.numpy() for key, value in network.state_dict().items()})
 
 
 def export(run: str | Path, target: str | Path) -> None:
@@ -90,7 +93,7 @@ def _described(component: object) -> dict[str, Any]:
 def _refuse_existing(path: Path) -> None:
     if path.is_file():
         raise RunError(f"{path} is a file, but a run needs a folder")
-    for name in (DESCRIPTION, POLICY, READER, METRICS, SHEET):
+    for name in (DESCRIPTION, POLICY, READER, PRETRAINED, METRICS, SHEET):
         if (path / name).exists():
             raise RunError(f"{path} already holds a run's {name}; choose another folder, or remove it")
 

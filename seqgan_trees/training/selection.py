@@ -9,6 +9,7 @@ from torch import Tensor
 from seqgan_trees.ink import textures
 from seqgan_trees.policies import Policy
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.rewards.scoring import is_oversize, largest_extent
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import MEASURED_SAMPLES, describe, distinct_share
 
@@ -26,9 +27,9 @@ class Keeper:
 
     def __init__(self, generator: TreeGenerator, renderer: Renderer, held_out: Tensor, real: Tensor) -> None:
         self.generator, self.renderer = generator, renderer
-        self._texture = textures(held_out).mean(0) if len(held_out) else None
+        self._texture = _texture(held_out) if len(held_out) else None
         self._candidate = TreeGenerator(copy.deepcopy(generator.policy), generator.sampler)
-        self._best = math.inf
+        self._best, self._largest = math.inf, largest_extent(real)
         self._sample_size = min(MEASURED_SAMPLES, len(real))
         self.real_variety = distinct_share(real[torch.linspace(0, len(real) - 1, self._sample_size).long()])
 
@@ -47,8 +48,10 @@ class Keeper:
         images = self.renderer.render(words)
         collapsed = distinct_share(images[: self._sample_size]) < COLLAPSED * self.real_variety
         metrics = describe(self.generator.grammar, words) | {"collapsed": int(collapsed), "kept": 1}
+        metrics["oversize"] = float(is_oversize(images, self._largest).double().mean())
         if self._texture is not None:
-            metrics["distance"] = distance = texture_distance(textures(images).mean(0), self._texture)
+            variation = float((_texture(images) - self._texture).abs().sum()) / 2
+            metrics["distance"] = distance = variation + metrics["oversize"]
             metrics["kept"] = int(distance <= NOISE * self._best)
             self._best = min(self._best, distance)
         if metrics["kept"]:
@@ -56,6 +59,7 @@ class Keeper:
         return metrics, images
 
 
-def texture_distance(first: Tensor, second: Tensor) -> float:
-    """Return the share of patterns that the other side lacks: 0 for equal textures, and at most 1."""
-    return float((first - second).abs().sum() / (first + second).sum().clamp(min=1e-9))
+def _texture(images: Tensor) -> Tensor:
+    """Return each pattern's share of all those in the pictures."""
+    counts = textures(images).sum(0)
+    return counts / counts.sum().clamp(min=1)

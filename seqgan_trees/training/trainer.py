@@ -14,6 +14,7 @@ from seqgan_trees.critics import Critic, PatchCritic
 from seqgan_trees.data import ImageSet
 from seqgan_trees.errors import ConfigError, DataError
 from seqgan_trees.grammar import Grammar, Tree, padded
+from seqgan_trees.ink import ink_span
 from seqgan_trees.policies import LSTMPolicy, Policy, Sampler
 from seqgan_trees.randomness import seeded
 from seqgan_trees.reading import Reader, ReaderNetwork, WakeSleep
@@ -25,9 +26,9 @@ from seqgan_trees.training.game import Game, Metrics, draw
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import contact_sheet
 from seqgan_trees.training.pretraining import Pretraining
-from seqgan_trees.training.saving import RunFolder
+from seqgan_trees.training.saving import PRETRAINED, RunFolder
 from seqgan_trees.training.selection import Keeper
-from seqgan_trees.training.warm_start import parsed
+from seqgan_trees.training.sources import source_words
 
 SHOWN_SAMPLES, MOST_HELD_OUT = 16, 1000
 Iteration = tuple[Metrics, dict[str, Tensor]]  # what it measured, and pictures to show under headings
@@ -68,7 +69,9 @@ class Trainer:
         )
         self.config = config = config or Config()
         self.sampler, images = Sampler(grammar, config.longest, config.constrained), self.real.images
-        self._sources = parsed(self.real.sources, grammar, config.longest) if config.warm_start else None
+        self._sources = (
+            source_words(self.real.sources, grammar, config.longest) if config.warm_start else None
+        )
         with seeded(seed, "weights"):
             self.policy = policy or _default_policy(grammar)
             self.critic = critic or PatchCritic(renderer.shape)
@@ -146,6 +149,8 @@ class Trainer:
         if not (is_known & ~self._is_held_out).any():
             warnings.warn("no picture has been read yet, so the policy starts untrained", stacklevel=4)
             return
+        widths = ink_span(self.real.images)[1] / self.renderer.shape[2]
+        self.policy.measure(batch[is_known], widths[is_known])
         pretraining = Pretraining(
             self.policy,
             self.sampler,
@@ -159,6 +164,8 @@ class Trainer:
             if pretraining.is_done:
                 self._fitted_to = words
                 break
+        if self._folder:
+            self._folder.save(PRETRAINED, self.policy)
         self.game.start_warm()
         self._keeper.restart(self.policy)
 

@@ -1,0 +1,113 @@
+"""Measure the quality of training, and print it as the tables of docs/quality.md.
+
+JUDGE is a command that scores the file {} of 2,000 formulas, and prints a JSON object of its scores.
+"""
+
+import argparse
+import json
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import torch
+
+import seqgan_trees as st
+from seqgan_trees import formulas
+
+from workloads import row, table
+
+SCORES = "detector", "compiles", "fits", "distinct", "novel"
+
+
+def judged(generator: st.TreeGenerator, judge: str, temperature: float = 1.0) -> list[float]:
+    trees = generator.sample(2000, seed=0, temperature=temperature)
+    with tempfile.TemporaryDirectory() as folder:
+        samples = Path(folder, "samples.txt")
+        samples.write_text(
+            "".join(f"{generator.grammar.to_text(tree)}\n" for tree in trees), encoding="utf-8"
+        )
+        command = [part.format(samples) for part in shlex.split(judge)]
+        scores = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return [scores[name] for name in SCORES]
+
+
+def game_only(data: Path, seed: int, policy: st.Policy | None = None, **settings: object) -> st.Trainer:
+    grammar = formulas.arxiv_grammar()
+    renderer = formulas.TypesetRenderer(grammar)
+    config = st.Config(warm_start=False, max_length=st.Config().longest, **settings)
+    return st.Trainer(
+        grammar, renderer, formulas.load_formulas(data, renderer), seed=seed, policy=policy, config=config
+    )
+
+
+def phases(options: argparse.Namespace) -> None:
+    """A saved run before and after its game, and with two controls in the game's place."""
+    warm = st.load(options.run, pretrained=True)
+    table("policy", *SCORES)
+    row("warm start alone", *judged(warm, options.judge))
+    row("plus adversarial training", *judged(st.load(options.run), options.judge))
+    for temperature in (0.95, 0.9):
+        row(f"plus a temperature of {temperature}", *judged(warm, options.judge, temperature))
+    if options.data:
+        history = map(json.loads, (options.run / "metrics.jsonl").read_text().splitlines())
+        seed = json.loads((options.run / "run.json").read_text())["seed"]
+        control = game_only(options.data, seed, warm.policy, reward="constant")
+        control.game.start_warm()
+        control.fit(iterations=sum("reward" in metrics for metrics in history))
+        row("plus a constant reward", *judged(control.generator, options.judge))
+
+
+def alone(options: argparse.Namespace) -> None:
+    """The game on real formulas, with no warm start."""
+    trainer = game_only(options.data, options.seed)
+    trainer.fit(minutes=options.minutes)
+    table("policy", *SCORES)
+    row("adversarial training alone", *judged(trainer.generator, options.judge))
+
+
+def stand_in(options: argparse.Namespace) -> None:
+    """The game on the stand-in, with no warm start, against the true frequencies of its symbols."""
+    grammar = formulas.thesis_grammar()
+    renderer = formulas.TypesetRenderer(grammar)
+
+    def frequencies(trees: list[st.Tree]) -> torch.Tensor:
+        words = grammar.pack(trees)
+        counts = words[words != st.PAD].bincount(minlength=len(grammar.alphabet))
+        return counts / counts.sum()
+
+    truth, config = formulas.stand_in_trees(20_000, seed=1), st.Config(warm_start=False)
+    table("seed", "total variation", "different trees of 2,000", "in the stand-in")
+    for seed in options.seeds:
+        trainer = st.Trainer(grammar, renderer, formulas.stand_in_images(renderer), seed=seed, config=config)
+        trainer.fit(minutes=options.minutes)
+        trees = trainer.sample(10_000, seed=0)
+        variation = (frequencies(trees) - frequencies(truth)).abs().sum() / 2
+        row(seed, f"{variation:.3f}", f"{len(set(trees[:2000])):,}", f"{len(set(truth[:2000])):,}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    of_run, of_data, of_stand_in = (
+        commands.add_parser(command.__name__.replace("_", "-"), help=command.__doc__)
+        for command in (phases, alone, stand_in)
+    )
+    of_run.set_defaults(command=phases)
+    of_run.add_argument("run", type=Path, metavar="RUN")
+    of_run.add_argument("judge", metavar="JUDGE")
+    of_run.add_argument("--data", type=Path, help="the run's pictures, to train the constant-reward control")
+    of_data.set_defaults(command=alone)
+    of_data.add_argument("data", type=Path, metavar="DATA")
+    of_data.add_argument("judge", metavar="JUDGE")
+    of_data.add_argument("--seed", type=int, default=0)
+    of_data.add_argument("--minutes", type=float, default=10)
+    of_stand_in.set_defaults(command=stand_in)
+    of_stand_in.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    of_stand_in.add_argument("--minutes", type=float, default=10)
+    options = parser.parse_args()
+    options.command(options)
+
+
+if __name__ == "__main__":
+    main()
