@@ -23,7 +23,7 @@ class Gauge(nn.Module):
         self.arities = arities
         self.widths = nn.Parameter(torch.zeros(1 + len(arities)), requires_grad=False)
         self.log_factors = nn.Parameter(torch.zeros(1 + int(arities.sum())), requires_grad=False)
-        self.register_buffer("edge", torch.tensor(torch.inf))
+        self.register_buffer("edge", torch.tensor(2.0))
 
     def scale(self, around: Tensor) -> Tensor:
         """Return the factor of each place, from its (…, slots) bool."""

@@ -43,7 +43,7 @@ class Keeper:
         candidate = self._candidate.policy
         for ours, theirs in zip(candidate.state_dict().values(), policy.state_dict().values(), strict=True):
             is_averaged = self._texture is not None and ours.is_floating_point()
-            ours.copy_(ours.lerp(theirs, weight) if is_averaged else theirs)
+            ours.copy_(theirs.lerp(ours, 1 - weight) if is_averaged else theirs)
         words = self._candidate.words(MEASURED_SAMPLES)
         images = self.renderer.render(words)
         collapsed = distinct_share(images[: self._sample_size]) < COLLAPSED * self.real_variety
