@@ -9,7 +9,7 @@ from seqgan_trees.policies.context import tree_context
 
 STEPS, BATCH_SIZE = 300, 32
 # In shares of the canvas's width: what is kept for each operand owed, and where the room runs out.
-RESERVE, EDGE = 0.05, 0.93
+RESERVE, EDGE = 0.05, 0.95
 STEEPNESS = 60
 
 
@@ -63,4 +63,4 @@ class Gauge(nn.Module):
             optimiser.step()
         self.requires_grad_(False).zero_grad()
         # Where real trees often fill the canvas, the edge moves out of their way.
-        self.edge.fill_(max(EDGE, float(torch.cat(peaks[-STEPS // 5 :]).quantile(0.9)) + 3 * RESERVE))
+        self.edge.fill_(max(EDGE, float(torch.cat(peaks[-STEPS // 5 :]).quantile(0.8)) + 2 * RESERVE))
