@@ -54,7 +54,9 @@ def load(
         if network:
             _fill(network, path / READER)
         sampler = Sampler(grammar, config["max_length"], config["constrained"])
-        return TreeGenerator(policy, sampler, network and Reader(network, grammar, sampler.max_length))
+        return TreeGenerator(
+            policy, sampler, Reader(network, grammar, sampler.max_length) if network else None
+        )
     except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile) as error:
         raise RunError(f"the run in {path} cannot be read: {type(error).__name__}: {error}") from error
 

@@ -40,7 +40,7 @@ def test_a_folder_and_its_zip_give_the_pixels_that_were_drawn(papers, typeset, d
     for path in (papers, shutil.make_archive(str(papers), "zip", papers)):
         real = st.load_images(path, typeset)
         assert torch.equal(torch.stack(list(real)), drawn)
-        assert real.sources == ("x^2",)
+        assert real.sources == ("x^2", "", "")
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA", "P"])
@@ -80,7 +80,8 @@ def test_a_wrong_path_or_damaged_zip_says_why(papers, tmp_path, typeset):
     with pytest.raises(st.DataError, match="does not exist"):
         st.load_images(tmp_path / "nowhere", typeset)
     with pytest.raises(st.DataError, match="neither a folder nor a zip"):
-        st.load_images(papers / "a/1.png", typeset)
+        st.load_images(next(papers.rglob("*.tex")), typeset)
+    assert st.load_images(papers / "a/1.png", typeset).names == ("1.png",)
     archive = tmp_path / "damaged.zip"
     with zipfile.ZipFile(archive, "w") as writer:
         writer.write(papers / "a/1.png", "1.png")

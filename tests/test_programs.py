@@ -75,6 +75,36 @@ def test_sample_prints_the_same_trees_in_every_format(capsys):
     assert [json.loads(line)["symbol"] for line in lines("json")] == [tree.symbol.name for tree in trees]
 
 
+def test_the_packages_generator_writes_varied_formulas_that_fit(capsys):
+    cli.main(["sample", "arxiv", "-n", "300", "--seed", "0"])
+    lines, generator = capsys.readouterr().out.splitlines(), st.load("arxiv")
+    assert lines == [generator.grammar.to_text(tree) for tree in generator.sample(300, 0)]
+    assert len(set(lines)) > 295
+    assert 0.7 < sum("=" in line for line in lines) / 300 < 0.98
+    images = formulas.TypesetRenderer(generator.grammar).render(
+        generator.grammar.pack(generator.sample(300, 0))
+    )
+    assert images[..., 0].any(2).sum() < 6
+    assert sum(file.stat().st_size for file in (ROOT / "seqgan_trees/formulas/trained").iterdir()) < 5e6
+
+
+def test_read_prints_the_formula_in_each_picture(arxiv, tmp_path, capsys):
+    texts = [r"E = m c^{2}", r"\frac{d x}{d t} = - \lambda x,", r"F_{\mu \nu} = \partial_{\mu} A_{\nu}"]
+    for index, ink in enumerate(formulas.TypesetRenderer(arxiv).render(arxiv.pack(map(arxiv.parse, texts)))):
+        Image.fromarray(255 - ink[0].numpy()).save(tmp_path / f"{index}.png")
+    cli.main(["read", "arxiv", str(tmp_path)])
+    assert capsys.readouterr().out.splitlines() == texts
+    cli.main(["read", "arxiv", str(tmp_path / "0.png"), "--format", "tree", "--names"])
+    assert capsys.readouterr().out == "0.png\tequal(E, product(m, superscript(c, 2)))\n"
+    with pytest.raises(SystemExit, match="has no reader"):
+        cli.main(["read", str(SAVED), str(tmp_path)])
+
+
+def test_evaluate_prints_its_figures(pictures, capsys):
+    cli.main(["evaluate", "arxiv", str(pictures)])
+    assert float(re.search(r"critic accuracy +(\S+)", capsys.readouterr().out)[1]) > 0.7
+
+
 def test_a_mistake_gets_one_line_and_a_closed_pipe_none(tmp_path):
     command = [sys.executable, "-m", "seqgan_trees", "sample"]
     done = subprocess.run([*command, tmp_path], capture_output=True, text=True)
@@ -109,6 +139,9 @@ def test_an_install_trains_and_samples_outside_the_checkout(source, pictures, tm
     command, settings = site / "bin" / "seqgan-trees", {"cwd": tmp_path, "PYTHONPATH": str(site), "PATH": ""}
     python(command, "train", pictures, "--out", "run", "--iterations", 1, **settings)
     assert len(python(command, "sample", "run", "-n", 7, **settings).stdout.splitlines()) == 7
+    assert len(python(command, "sample", "arxiv", "-n", 3, **settings).stdout.splitlines()) == 3
+    parse = "import seqgan_trees as st; print(st.load('arxiv').grammar.parse('x^2'))"
+    assert python("-c", parse, **settings).stdout == "superscript(x, 2)\n"
     assert list(site.glob("seqgan_trees/**/*.nbi")), "the installed copy should be the one that ran"
     assert (site / "seqgan_trees/py.typed").exists()
     assert (site / "seqgan_trees/formulas/typeset/OFL.txt").exists()

@@ -16,7 +16,7 @@ from seqgan_trees.reading.matching import GAP, mismatch
 from seqgan_trees.reading.variations import Variations
 from seqgan_trees.training.pretraining import Pretraining
 
-from toys import ALGEBRA, BOXES, StripRenderer, all_words, opinionated_policy, read, word_probabilities
+from toys import ALGEBRA, BOXES, StripRenderer, all_words, opinionated_policy, read, typed, word_probabilities
 
 TARGET = {"beside dot ring": 200, "frame frame ring": 100, "row ring frame dot dot": 60, "dot": 40}
 CONFIG = st.Config(max_length=6, rounds=2)
@@ -72,7 +72,7 @@ def test_a_saved_reader_reads(run, strips):
 def test_one_seed_gives_one_warm_start(real, strips):
     trainers = [st.Trainer(BOXES, strips, real, config=CONFIG, seed=1) for _ in range(2)]
     for trainer in trainers:
-        trainer.fit(iterations=3, progress=False)
+        trainer.fit(iterations=4, progress=False)
     assert trainers[0].history == trainers[1].history
 
 
@@ -89,8 +89,8 @@ def test_pretraining_finds_the_distribution():
     sampler, truth = st.Sampler(BOXES, 4), opinionated_policy(BOXES).eval()
     words, policy = sampler.sample(truth, 9000).words, st.LSTMPolicy(BOXES.arities, hidden=32, dropout=0)
     pretraining = Pretraining(policy, sampler, words[1000:], words[:1000])
-    for step in range(5):
-        pretraining.round(step / 5)
+    for step in range(8):
+        pretraining.round(step / 8)
     ours, theirs = (word_probabilities(sampler, side.eval(), all_words(sampler)) for side in (policy, truth))
     assert (ours - theirs).abs().sum() / 2 < 0.04
 
@@ -164,3 +164,38 @@ def test_an_evaluation_tells_a_perfect_generator_from_a_wrong_one(strips):
     assert bad.critic_accuracy > 0.75
     assert bad.length.p5 >= 4
     assert f"{bad.critic_accuracy:.3f}" in str(bad)
+
+
+@pytest.mark.filterwarnings("ignore:no picture has been read", "ignore:training has collapsed")
+@pytest.mark.parametrize(
+    "grammar",
+    [
+        st.ArityGrammar([st.Symbol("dot", 0)]),
+        st.TypedGrammar(
+            [typed("dot", "", "0"), *(typed(f"row{n}", "", str(n), *[str(n - 1)] * 3) for n in (1, 2))],
+            root="2",
+        ),
+    ],
+    ids=["one symbol", "only large trees"],
+)
+def test_odd_grammars_train(grammar):
+    renderer, sampler = StripRenderer(grammar), st.Sampler(grammar, 13)
+    words = sampler.sample(st.GRUPolicy(len(grammar.alphabet)), 3).words
+    trainer = st.Trainer(grammar, renderer, renderer.render(words), config=replace(CONFIG, max_length=13))
+    trainer.fit(iterations=4, progress=False)
+    assert trainer.sample(3) == grammar.unpack(words)
+
+
+def test_the_gauge_learns_widths_and_keeps_trees_on_the_canvas():
+    sampler, policy = st.Sampler(BOXES, 40), st.LSTMPolicy(BOXES.arities, hidden=8).eval()
+    policy.favour(torch.tensor([1, 1, 1, 1, 0.5]).log())
+
+    def widths(words):
+        return (words == 0).sum(1) * 0.05 + (words == 1).sum(1) * 0.1
+
+    before = sampler.sample(policy, 2000).words
+    small = before[widths(before) < 0.6]
+    policy.measure(small, widths(small))
+    assert policy.gauge.widths[1:3].tolist() == pytest.approx([0.05, 0.1], abs=0.015)
+    assert (widths(before) > 1.05).float().mean() > 0.1
+    assert (widths(sampler.sample(policy, 2000).words) > 1.05).float().mean() < 0.02

@@ -198,14 +198,10 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_leaves_it_whole(tmp_path):
     assert st.load(tmp_path).sample(50, 0) == trainer.sample(50, 0)
 
 
-def varied_trainer(config, **settings):
-    renderer = StripRenderer(BOXES)
-    real = renderer.render(st.Sampler(BOXES, 6).sample(st.GRUPolicy(5), 600).words)
-    return st.Trainer(BOXES, renderer, real, config=replace(config, max_length=6, held_out=0.3), **settings)
-
-
-def test_a_collapse_is_reported_and_the_better_policy_kept(tmp_path):
-    trainer = varied_trainer(QUICK, out=tmp_path)
+def test_a_collapse_is_reported_and_the_better_policy_kept(tmp_path, strips):
+    config = replace(QUICK, max_length=6, held_out=0.3)
+    real = strips.render(make_trainer(config).generator.words(600))
+    trainer = st.Trainer(BOXES, strips, real, config=config, out=tmp_path)
     trainer.fit(iterations=1, progress=False)
     before = trainer.sample(200, seed=0)
     trainer.policy.favour(torch.tensor([500.0, 0, 0, 0, 0]))
@@ -218,12 +214,13 @@ def test_a_collapse_is_reported_and_the_better_policy_kept(tmp_path):
 def test_the_critic_never_trains_on_the_held_out_pictures():
     marked = torch.zeros(200, *StripRenderer.shape, dtype=torch.uint8)
     marked[:, 0, -1, -1] = torch.arange(1, 201)
-    trainer, seen = (
-        st.Trainer(BOXES, StripRenderer(BOXES), marked, config=replace(QUICK, held_out=0.2)),
-        set(),
+    trainer = st.Trainer(BOXES, StripRenderer(BOXES), marked, config=replace(QUICK, held_out=0.2))
+    seen, lesson = set(), trainer.critic.lesson
+    trainer.critic.lesson = lambda images, labels: (
+        seen.update(images[:, 0, -1, -1].tolist()) or lesson(images, labels)
     )
-    trainer.critic.register_forward_pre_hook(lambda _, inputs: seen.update(inputs[0][:, 0, -1, -1].tolist()))
-    trainer.fit(iterations=30, progress=False)
+    for _ in range(3):
+        trainer.game.critic_step(200)
     assert len(seen - {0}) == 160
 
 

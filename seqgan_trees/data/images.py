@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from torch import Tensor
 from seqgan_trees.data.files import open_files
 from seqgan_trees.errors import DataError
 from seqgan_trees.jit import Array, across_cores
-from seqgan_trees.renderers import Renderer
+from seqgan_trees.renderers import Renderer, check_images
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,25 @@ class ImageSet:
 
     def __getitem__(self, index: int | slice | list[int] | Tensor) -> Tensor:
         return self.images[index]
+
+
+class Images(Protocol):
+    """Pictures by index, each like one of the renderer's. An `ImageSet` can also give their sources."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Tensor: ...
+
+
+def as_image_set(real: Images, renderer: Renderer) -> ImageSet:
+    """Check pictures against the renderer's, and put them in one tensor."""
+    if len(real) == 0:
+        raise DataError("there are no real pictures to learn from")
+    check_images(real[0][None], renderer)
+    if isinstance(real, ImageSet):
+        return real
+    return ImageSet(
+        real if isinstance(real, Tensor) else torch.stack([real[row] for row in range(len(real))])
+    )
 
 
 def load_images(path: str | Path, renderer: Renderer) -> ImageSet:

@@ -193,7 +193,8 @@ class _Scope:
 
 
 def _start(syntax: Syntax) -> int:
-    tokens = (part for tree in syntax.iter_subtrees_topdown() for part in tree.children)
+    trees = syntax.iter_subtrees_topdown()  # type: ignore[no-untyped-call]
+    tokens = (part for tree in trees for part in tree.children)
     return next((token.start_pos or 0 for token in tokens if isinstance(token, Token)), 0)
 
 

@@ -1,7 +1,7 @@
 """Symbols, trees, and the rules that say which trees exist."""
 
 from seqgan_trees.grammar.alphabet import Alphabet, SymbolTable
-from seqgan_trees.grammar.base import PAD, Grammar, padded
+from seqgan_trees.grammar.base import PAD, Grammar, padded, unpadded
 from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.symbol import Symbol
 from seqgan_trees.grammar.tree import Tree
@@ -18,4 +18,5 @@ __all__ = [
     "Tree",
     "TypedGrammar",
     "padded",
+    "unpadded",
 ]

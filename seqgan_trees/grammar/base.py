@@ -30,6 +30,11 @@ def padded(words: Sequence[Sequence[int]]) -> Tensor:
     return torch.from_numpy(batch)
 
 
+def unpadded(words: Tensor) -> list[list[int]]:
+    """The way back from `padded`."""
+    return [[symbol for symbol in word if symbol != PAD] for word in words.tolist()]
+
+
 class Grammar(ABC):
     """Says which symbols may come next in a word, which is a tree in prefix notation.
 

@@ -46,8 +46,23 @@ class Draft(NamedTuple):
     operand: Word | None
 
 
+class Node(NamedTuple):
+    symbol: int
+    operands: list[Node]
+    """In the order in which they read."""
+
+
+class Step(NamedTuple):
+    token: int
+    depth: int | None = None
+    """For an infix symbol, the number of frames around it."""
+
+
 class Transcription:
-    """Converts between words and transcripts. Tokens run from 0 to `size`, and `end` is every one's last."""
+    """Writes transcripts of words, and reads them token by token, from `empty` through `step` to `whole`.
+
+    Tokens run from 0 to `size`, and `end` is every transcript's last. Saved readers rely on their numbering.
+    """
 
     def __init__(
         self,
@@ -88,7 +103,8 @@ class Transcription:
             if symbol.arity == 1 and all(texts):
                 looks = texts[0], symbol.sort, symbol.precedence, takes[index][0]
                 self._openers[index] = firsts.setdefault(looks, index)
-                self.texts[index] *= self._openers[index] == index
+                if self._openers[index] != index:
+                    self.texts[index] = ""
 
         self._slots: list[list[Slot]] = []
         self._closed: dict[int, int] = {}  # the symbol of each closer
@@ -110,7 +126,7 @@ class Transcription:
         steps = list(self._in_reading_order(word))
         for at, (token, depth) in enumerate(steps):
             if depth is not None:
-                if self._implies(draft, steps[at + 1][0]) == (token, depth):
+                if self._implies(draft, steps[at + 1].token) == (token, depth):
                     continue
                 while (found := self._attachment(draft, token)) and _depth(found.frame) > depth:
                     tokens.append(self._finish_operand)
@@ -201,34 +217,31 @@ class Transcription:
         found = None if token in self._infix else self._juxtaposition(draft, token)
         return found and (found[0], _depth(found[1].frame))
 
-    def _in_reading_order(self, word: Sequence[int]) -> Iterator[tuple[int, int | None]]:
-        """Yield all tokens, implied ones too. An infix symbol comes with the number of frames around it."""
+    def _in_reading_order(self, word: Sequence[int]) -> Iterator[Step]:
+        """Yield all tokens, the implied ones too."""
         built: list[Node] = []
         for symbol in reversed(word):
             operands = [built.pop() for _ in self._orders[symbol]]
             built.append(Node(symbol, [operands[at] for at in self._orders[symbol]]))
-        waiting: list[tuple[Node | int, int | None]] = [(self.end, None), (built[0], 0)]
+        waiting: list[Step | tuple[Node, int]] = [Step(self.end), (built[0], 0)]
         while waiting:
-            node, depth = waiting.pop()
-            if isinstance(node, int) or depth is None:
-                yield node, depth  # type: ignore[misc]
+            if isinstance(entry := waiting.pop(), Step):
+                yield entry
                 continue
-            is_infix = node.symbol in self._infix
-            parts: list[tuple[Node | int, int | None]] = (
-                [] if is_infix else [(self._openers[node.symbol], None)]
-            )
-            for at, (slot, operand) in enumerate(zip(self._slots[node.symbol], node.operands, strict=True)):
+            (symbol, operands), depth = entry
+            is_infix = symbol in self._infix
+            parts: list[Step | tuple[Node, int]] = [] if is_infix else [Step(self._openers[symbol])]
+            for at, (slot, operand) in enumerate(zip(self._slots[symbol], operands, strict=True)):
                 shown = operand if operand.symbol in slot.takes else Node(self._brackets, [operand])
                 if is_infix and at == 0:
-                    parts += [(shown, depth), (node.symbol, depth)]
+                    parts += [(shown, depth), Step(symbol, depth)]
                 else:
-                    parts += [(shown, depth + 1)] + ([] if slot.closer is None else [(slot.closer, None)])
+                    parts += (
+                        [(shown, depth + 1)]
+                        if slot.closer is None
+                        else [(shown, depth + 1), Step(slot.closer)]
+                    )
             waiting += reversed(parts)
-
-
-class Node(NamedTuple):
-    symbol: int
-    operands: list[Node]
 
 
 def _depth(frame: Frame) -> int:

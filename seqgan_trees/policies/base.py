@@ -35,7 +35,7 @@ class Policy(nn.Module, ABC):
         """Set the output's bias, so that an untrained policy picks symbols by these (symbols,) weights."""
 
     def measure(self, words: Tensor, widths: Tensor) -> None:
-        """Before pretraining, take note of the (count,) shares of the canvas's width that these words take."""
+        """Before pretraining, note the (count,) shares of the canvas's width that these words take."""
 
     def along(self, words: Tensor) -> Tensor:
         """Return the logits before each symbol of (batch, length) ids, as (batch, length, symbols).

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
+from itertools import count
 
 import torch
 from torch import Tensor
 
-from seqgan_trees.grammar import PAD, Grammar, padded
+from seqgan_trees.grammar import PAD, Grammar, padded, unpadded
 from seqgan_trees.ink import textures
 from seqgan_trees.reading.variations import Word
 from seqgan_trees.renderers import Renderer
@@ -21,6 +22,9 @@ class Dreamer:
     def __init__(self, grammar: Grammar, size: int) -> None:
         self.grammar, self.size, self.symbols = grammar, size, list(grammar.alphabet)
         self._implied = torch.tensor(grammar.transcription.implied, dtype=torch.int64)
+        self._smallest = next(
+            n for n in count(1) if grammar.allowed(grammar.start(1), torch.tensor([n])).any()
+        )
         self._is_leaf = grammar.arities == 0
         # Every symbol should come up about as often, though sorts give some far fewer places than others.
         kinds = Counter((symbol.sort, symbol.operand_sorts) for symbol in self.symbols)
@@ -62,7 +66,8 @@ class Dreamer:
         self.weights = (self._prior + seen) * (0.15 + errors)
 
     def invent(self, sizes: Tensor) -> list[Word]:
-        """Return a random tree of at most each size."""
+        """Return a random tree of at most each size, or else of the smallest that there is."""
+        sizes = sizes.clamp(min=self._smallest)
         grammar, is_leaf, weights = self.grammar, self._is_leaf, self._balanced(self.weights)
         words = torch.full((len(sizes), int(sizes.max())), PAD)
         rows, state, missing = torch.arange(len(sizes)), grammar.start(len(sizes)), torch.ones_like(sizes)
@@ -73,7 +78,7 @@ class Dreamer:
             words[rows, position] = symbols = torch.multinomial(odds, 1)[:, 0]
             state, missing = grammar.advance(state, symbols), missing + grammar.arities[symbols] - 1
             rows, state, missing = (part[missing > 0] for part in (rows, state, missing))
-        return [[symbol for symbol in word if symbol != PAD] for word in words.tolist()]
+        return unpadded(words)
 
     def _counts(self, words: list[Word]) -> Tensor:
         symbols = torch.tensor([symbol for word in words for symbol in word], dtype=torch.int64)

@@ -85,7 +85,7 @@ class ReaderNetwork(nn.Module):
 
         There may be several rows for each picture, one after the other.
         """
-        *states, pen = (part[None].contiguous() for part in memory.split(self.width, 1))
+        *states, pen = (part[None].contiguous() for part in torch.split(memory, self.width, 1))
         plan, first_state = self.first(self.embedding(previous), states[:2])
         pens = pen[0, :, None] + (0.8 + self.advance(plan)).cumsum(1)
         rough, place = self.glances[0](view, plan, pens)

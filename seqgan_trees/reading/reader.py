@@ -51,7 +51,9 @@ class Reader:
         check_images(images, renderer)
         self.network.eval()
         best = [UNREAD] * len(images)
-        for rows in ink_span(images)[1].argsort().split(max(16, ROWS_AT_ONCE // beams)) if best else ():
+        if not best:
+            return best
+        for rows in torch.split(ink_span(images)[1].argsort(), max(16, ROWS_AT_ONCE // beams)):
             proposals = search(self.network, images[rows], self.grammar.transcription, beams, self.max_length)
             found = [
                 (row, word) for row, words in zip(rows.tolist(), proposals, strict=True) for word in words

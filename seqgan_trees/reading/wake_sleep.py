@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees.grammar import PAD, padded
+from seqgan_trees.grammar import PAD, padded, unpadded
 from seqgan_trees.ink import ink_span
 from seqgan_trees.optimiser import Muon, warm_then_cool
 from seqgan_trees.reading.dreams import Dreamer
@@ -21,6 +21,7 @@ SWAPS = 0.1  # the share of a good reading's symbols that a variation draws anew
 # Shares of the time: after which the widest pictures are in play, and after which it only reads.
 RAMP, PRACTICE = 0.15, 0.93
 CLOSE, ROUGH, RECOGNISABLE = 0.02, 0.15, 0.5  # mismatches: a matter of spacing, mostly right, partly right
+RECALLED = 30  # earlier uses of a token that its share of errors stands for
 SOLVED = 0.995  # the share of exact readings that ends the phase early
 
 
@@ -72,9 +73,8 @@ class WakeSleep:
         rows = rows[torch.tensor([self.readings[row].mismatch > 0 for row in rows.tolist()])]
         rows = rows[(self._visits[rows] + torch.rand(len(rows))).argsort()[:count]]
         self._visits[rows] = self._visits.max() + 1
-        for row, new in zip(
-            rows.tolist(), self.reader.readings(self.real[rows], self.renderer, beams), strict=True
-        ):
+        news = self.reader.readings(self.real[rows], self.renderer, beams)
+        for row, new in zip(rows.tolist(), news, strict=True):
             if new.mismatch <= self.readings[row].mismatch:
                 self.readings[row] = new
 
@@ -85,13 +85,12 @@ class WakeSleep:
         return dreamer
 
     def _dream(self, reach: float) -> tuple[Tensor, list[Word]]:
+        """Return pictures to practise on, with their words: random ones, variations, and a few real ones."""
         reader, readings = self.reader, self.readings
-        known = [
-            row for row in torch.randperm(len(readings)).tolist() if readings[row].mismatch <= RECOGNISABLE
-        ]
-        self._dreamer.follow(
-            [readings[row].word for row in known], self._errors[: len(reader.grammar.alphabet)]
-        )
+        shuffled = torch.randperm(len(readings)).tolist()
+        known = [row for row in shuffled if readings[row].mismatch <= RECOGNISABLE]
+        errors = self._errors[: len(reader.grammar.alphabet)]
+        self._dreamer.follow([readings[row].word for row in known], errors)
         chosen = (known * 2)[: DREAMS - INVENTED]
         longest = min(reader.max_length, int(20 + 30 * reach))
         words = self._dreamer.invent(torch.randint(-(-longest // 2), longest + 1, (DREAMS - len(chosen),)))
@@ -103,27 +102,27 @@ class WakeSleep:
         batch = batch[reader.grammar.admits(batch, reader.max_length)]
         images = self.renderer.render(batch)
         whole = ~(images.amax(1)[:, self._edge] > 0).any(1)
-        words = [[symbol for symbol in word if symbol != PAD] for word in batch[whole].tolist()]
-        return torch.cat([images[whole], self.real[matched]]), words + [
-            self.readings[r].word for r in matched
-        ]
+        whole |= whole.sum() < BATCH_SIZE
+        words = unpadded(batch[whole]) + [readings[row].word for row in matched]
+        return torch.cat([images[whole], self.real[matched]]), words
 
     def _practise(self, images: Tensor, words: list[Word], learning_rate: float) -> float:
         network, transcription = self.reader.network.train(), self.reader.grammar.transcription
         transcripts = [[transcription.end, *transcription.transcribe(word)] for word in words]
+        # Batches are of like transcripts and like pictures, so that little is padding.
         sizes = torch.tensor([len(tokens) for tokens in transcripts]) + ink_span(images)[1] / 12
         batches, losses = sizes.argsort().tensor_split(max(1, len(words) // BATCH_SIZE)), []
         for index in torch.randperm(len(batches)).tolist():
             rows = batches[index]
             tokens = padded([transcripts[row] for row in rows.tolist()])
-            logits, _ = network(
-                network.see(images[rows]), tokens[:, :-1].clamp(min=0), network.start(len(rows))
-            )
-            loss = functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten(), ignore_index=PAD)
+            previous, wanted = tokens[:, :-1].clamp(min=0), tokens[:, 1:]
+            logits, _ = network(network.see(images[rows]), previous, network.start(len(rows)))
+            logits, wanted = logits[wanted != PAD], wanted[wanted != PAD]
+            loss = functional.cross_entropy(logits, wanted)
             self._optimiser.descend(loss, learning_rate)
             losses.append(loss.item())
-            wanted = tokens[:, 1:][tokens[:, 1:] != PAD]
-            missed = (logits.argmax(2) != tokens[:, 1:])[tokens[:, 1:] != PAD].float()
-            sums = torch.zeros_like(self._errors).index_add(0, wanted, missed)
-            self._errors = (30 * self._errors + sums) / (30 + wanted.bincount(minlength=len(sums)))
+            misses = torch.zeros_like(self._errors).index_add(0, wanted, (logits.argmax(1) != wanted).float())
+            self._errors = (RECALLED * self._errors + misses) / (
+                RECALLED + wanted.bincount(minlength=len(misses))
+            )
         return fmean(losses)

@@ -21,7 +21,7 @@ class ValueEstimator(RewardEstimator):
     def __init__(self, symbols: int, *, trace: float = 0.8, learning_rate: float = 0.005) -> None:
         if not 0 <= trace <= 1:
             raise ConfigError(f"trace must lie between 0 and 1, not {trace}")
-        self.trace, self.network = trace, _Values(symbols)
+        self.trace, self.network = float(trace), _Values(symbols)
         self.optimiser = torch.optim.Adam(self.network.parameters(), learning_rate, betas=(0.8, 0.95))
         self._spread = 1.0  # of the rewards lately; the network works in units of it
 

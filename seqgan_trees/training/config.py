@@ -99,6 +99,10 @@ class Config:
                 name, _is_number(value := getattr(self, name)) and 0 < value <= 1, "above 0, up to 1"
             )
         self._require("held_out", _is_number(self.held_out) and 0 <= self.held_out <= 0.5, "from 0 to 0.5")
+        is_pair = isinstance(self.momentum, tuple) and len(self.momentum) == 2
+        self._require(
+            "momentum", is_pair and all(0 <= rate < 1 for rate in self.momentum), "two rates below 1"
+        )
         self._require("constrained", self.constrained or not self.warm_start, "True for a warm start")
         self._require("reward", self.reward in REWARDS, f"one of {', '.join(REWARDS)}")
         self._require("baseline", self.baseline == "mean" or _is_number(self.baseline), "a number or 'mean'")

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.critics import PatchCritic
+from seqgan_trees.data import Images, as_image_set
 from seqgan_trees.errors import DataError
 from seqgan_trees.grammar import PAD
 from seqgan_trees.ink import ink_span
@@ -15,7 +16,6 @@ from seqgan_trees.renderers import Renderer
 from seqgan_trees.training.game import train_critic
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import distinct_share, fingerprints
-from seqgan_trees.training.trainer import Images, as_image_set
 
 FEWEST_PICTURES, MOST_PICTURES = 20, 6000
 EPOCHS, FEWEST_STEPS, BATCH_SIZE = 8, 200, 128

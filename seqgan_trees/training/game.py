@@ -47,7 +47,9 @@ class Game:
             critic.parameters(), config.critic_learning_rate, config.momentum
         )
         self.anchor = _frozen(policy)
-        self._unused: list[Tensor] = []  # words that the policy has learned from, and the critic has not
+        self._unused = torch.empty(
+            0, 0
+        )  # the last words that the policy played, for the critic to learn from
         estimator.follow(policy)
 
     def start_warm(self) -> None:
@@ -84,7 +86,7 @@ class Game:
                 anchored = sampler.log_probabilities(self.anchor, episodes)
                 losses = losses + config.pull * divergences(log_probabilities, anchored).mean(0)
             descend(self.policy_optimiser, losses[list(positions)].sum(), "policy")
-        self._unused.append(episodes.words)
+        self._unused = episodes.words
         return {
             "reward": float(values[:, 0].mean()),
             "entropy": float(entropies(log_probabilities.detach())[episodes.chosen].mean()),
@@ -96,23 +98,16 @@ class Game:
         if config.critic_reset:
             self.critic.reset()
             self.critic_optimiser.state.clear()
-        latest = self._unused.pop() if self._unused else None
-        self._unused.clear()
-        fresh = latest is None or len(latest) < count
-        words = TreeGenerator(self.policy, self.sampler).words(count) if fresh else latest[:count]
-        steps = [
-            train_critic(
-                self.critic,
-                self.critic_optimiser,
-                self.renderer,
-                words,
-                self.real,
-                rows,
-                config.critic_batch_size,
-            )
-            for rows in [draw(len(self.real), count)] * config.critic_epochs
-        ]
-        return _mean(steps)
+        words, self._unused = self._unused[:count], self._unused[:0]
+        if len(words) < count:
+            words = TreeGenerator(self.policy, self.sampler).words(count)
+        learner, rows = (self.critic, self.critic_optimiser), draw(len(self.real), count)
+        return _mean(
+            [
+                train_critic(*learner, self.renderer, words, self.real, rows, config.critic_batch_size)
+                for _ in range(config.critic_epochs)
+            ]
+        )
 
 
 def train_critic(

@@ -5,20 +5,19 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from seqgan_trees.critics import Critic, PatchCritic
-from seqgan_trees.data import ImageSet
-from seqgan_trees.errors import ConfigError, DataError
+from seqgan_trees.data import Images, as_image_set
+from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, Tree, padded
 from seqgan_trees.ink import ink_span
 from seqgan_trees.policies import LSTMPolicy, Policy, Sampler
 from seqgan_trees.randomness import seeded
 from seqgan_trees.reading import Reader, ReaderNetwork, WakeSleep
-from seqgan_trees.renderers import Renderer, check_images
+from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards import RewardEstimator, ValueEstimator
 from seqgan_trees.training.budget import Budget
 from seqgan_trees.training.config import Config
@@ -32,13 +31,6 @@ from seqgan_trees.training.sources import source_words
 
 SHOWN_SAMPLES, MOST_HELD_OUT = 16, 1000
 Iteration = tuple[Metrics, dict[str, Tensor]]  # what it measured, and pictures to show under headings
-
-
-class Images(Protocol):
-    """Pictures by index, each like one of the renderer's. An `ImageSet` can also give their sources."""
-
-    def __len__(self) -> int: ...
-    def __getitem__(self, index: int, /) -> Tensor: ...
 
 
 class Trainer:
@@ -111,6 +103,8 @@ class Trainer:
                 if self._folder:
                     self._folder.record(self.history[-1], contact_sheet(pictures))
                 budget.count(metrics)
+        if all("read_exactly" in row for row in self.history):
+            warnings.warn("the budget ran out while reading, so the policy is still untrained", stacklevel=2)
         if self.history[-1].get("collapsed"):
             warnings.warn(self._collapse(), stacklevel=2)
 
@@ -181,18 +175,6 @@ class Trainer:
             f"samples differ, against {self._keeper.real_variety:.0%} of the pictures. "
             f"The run keeps the policy of iteration {kept} of {last['iteration']}"
         )
-
-
-def as_image_set(real: Images, renderer: Renderer) -> ImageSet:
-    """Check pictures against the renderer's, and put them in one tensor."""
-    if len(real) == 0:
-        raise DataError("there are no real pictures to learn from")
-    check_images(real[0][None], renderer)
-    if isinstance(real, ImageSet):
-        return real
-    return ImageSet(
-        real if isinstance(real, Tensor) else torch.stack([real[row] for row in range(len(real))])
-    )
 
 
 def _default_policy(grammar: Grammar) -> Policy:
