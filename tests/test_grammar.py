@@ -2,6 +2,7 @@ import copy
 import json
 import pickle
 import random
+from collections import Counter
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ import torch
 import seqgan_trees as st
 from seqgan_trees.data import FORMATS
 
-from toys import BOXES, all_trees, random_trees, read
+from toys import BOXES, all_trees, random_trees, read, written_by_masks
 
 DOT, RING, FRAME, BESIDE, ROW = BOXES.alphabet
 
@@ -73,17 +74,7 @@ def test_trees_are_immutable():
 
 @pytest.mark.parametrize("limit", range(1, 7))
 def test_masks_allow_exactly_the_trees_that_fit(limit):
-    words, state, finished = torch.empty(1, 0, dtype=torch.int64), BOXES.start(1), []
-    for position in range(limit):
-        allowed = BOXES.allowed(state, torch.full((len(words),), limit - position))
-        assert allowed.any(1).all(), "a prefix leads nowhere"
-        rows, symbols = allowed.nonzero().T
-        words, state = torch.cat([words[rows], symbols[:, None]], 1), BOXES.advance(state[rows], symbols)
-        done = BOXES.finished(state)
-        finished += words[done].tolist()
-        words, state = words[~done], state[~done]
-    assert len(words) == 0
-    assert sorted(finished) == sorted(map(BOXES.encode, all_trees(list(BOXES.alphabet), limit)))
+    assert Counter(written_by_masks(BOXES, limit)) == Counter(all_trees(list(BOXES.alphabet), limit))
 
 
 @pytest.mark.parametrize(

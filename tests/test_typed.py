@@ -6,7 +6,7 @@ import torch
 import seqgan_trees as st
 from seqgan_trees.grammar import padded
 
-from toys import ALGEBRA, BOXES, all_trees, random_trees, read, typed
+from toys import ALGEBRA, BOXES, all_trees, random_trees, read, typed, written_by_masks
 
 TAKES = {
     "atom": {"x", "y", "group"},
@@ -19,19 +19,6 @@ TAKES = {
 def is_sorted(tree, sort="equation"):
     operands = zip(tree.children, tree.symbol.operand_sorts, strict=True)
     return tree.symbol.name in TAKES[sort] and all(is_sorted(*operand) for operand in operands)
-
-
-def written_by_masks(grammar, limit):
-    words, state, finished = torch.empty(1, 0, dtype=torch.int64), grammar.start(1), []
-    for position in range(limit):
-        allowed = grammar.allowed(state, torch.full((len(words),), limit - position))
-        assert allowed.any(1).all(), "a mask has led into a dead end"
-        rows, symbols = allowed.nonzero().T
-        words, state = torch.cat([words[rows], symbols[:, None]], 1), grammar.advance(state[rows], symbols)
-        done = grammar.finished(state)
-        finished += grammar.unpack(words[done])
-        words, state = words[~done], state[~done]
-    return finished
 
 
 @pytest.mark.parametrize("limit", [3, 4, 7])

@@ -73,6 +73,20 @@ def all_trees(symbols, most):
     return [tree for size in range(1, most + 1) for (tree,) in forests(1, size)]
 
 
+def written_by_masks(grammar, limit):
+    words, state, finished = torch.empty(1, 0, dtype=torch.int64), grammar.start(1), []
+    for position in range(limit):
+        allowed = grammar.allowed(state, torch.full((len(words),), limit - position))
+        assert allowed.any(1).all(), "a mask has led into a dead end"
+        rows, symbols = allowed.nonzero().T
+        words, state = torch.cat([words[rows], symbols[:, None]], 1), grammar.advance(state[rows], symbols)
+        done = grammar.finished(state)
+        finished += grammar.unpack(words[done])
+        words, state = words[~done], state[~done]
+    assert len(words) == 0
+    return finished
+
+
 def all_words(sampler):
     """Every word that the sampler may write, as (words, max_length)."""
     if sampler.constrained:

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import torch
@@ -36,20 +37,13 @@ class Game:
     ) -> None:
         self.policy, self.critic, self.estimator = policy, critic, estimator
         self.sampler, self.renderer, self.real, self.config = sampler, renderer, real, config
-        reward = REWARDS[config.reward]
-        self.score = CriticScorer(
-            sampler.grammar, renderer, critic, reward, largest_extent(real), config.oversize_cost
-        )
-        self.policy_optimiser = torch.optim.Adam(
-            policy.parameters(), config.policy_learning_rate, config.momentum
-        )
-        self.critic_optimiser = torch.optim.Adam(
-            critic.parameters(), config.critic_learning_rate, config.momentum
-        )
+        reward, largest = REWARDS[config.reward], largest_extent(real)
+        self.score = CriticScorer(sampler.grammar, renderer, critic, reward, largest, config.oversize_cost)
+        adam = partial(torch.optim.Adam, betas=config.momentum)
+        self.policy_optimiser = adam(policy.parameters(), config.policy_learning_rate)
+        self.critic_optimiser = adam(critic.parameters(), config.critic_learning_rate)
         self.anchor = _frozen(policy)
-        self._unused = torch.empty(
-            0, 0
-        )  # the last words that the policy played, for the critic to learn from
+        self._unused = torch.empty(0, 0)  # the policy's last words, which save the critic sampling its own
         estimator.follow(policy)
 
     def start_warm(self) -> None:
@@ -65,9 +59,8 @@ class Game:
         config, of_policy, of_critic = self.config, [], []
         for _ in range(config.rounds):
             of_policy += [self.policy_step() for _ in range(config.policy_steps)]
-            of_critic += [
-                self.critic_step(config.critic_samples_at(iteration)) for _ in range(config.critic_steps)
-            ]
+            count = config.critic_samples_at(iteration)
+            of_critic += [self.critic_step(count) for _ in range(config.critic_steps)]
             self.estimator.follow(self.policy)
         return _mean(of_policy) | _mean(of_critic)
 

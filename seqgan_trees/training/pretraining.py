@@ -1,7 +1,6 @@
 """Fitting the policy to known trees by maximum likelihood."""
 
 import copy
-import math
 from collections.abc import Iterator
 
 import torch
@@ -27,11 +26,13 @@ class Pretraining:
     def __init__(self, policy: Policy, sampler: Sampler, words: Tensor, held_out: Tensor) -> None:
         self.policy, self.sampler, self.words = policy, sampler, words
         self.held_out = held_out if len(held_out) else words[:WORDS_IN_A_ROUND]
-        policy.favour((words[words != PAD].bincount(minlength=len(sampler.grammar.alphabet)) + 0.1).log())
-        self._learner, self._average = copy.deepcopy(policy), copy.deepcopy(policy).eval()
+        self._learner = copy.deepcopy(policy)
+        counts = words[words != PAD].bincount(minlength=len(sampler.grammar.alphabet))
+        self._learner.favour((counts + 0.1).log())
+        self._average = copy.deepcopy(self._learner)
         self._optimiser = Muon(self._learner, WEIGHT_DECAY)
         self._waiting = torch.empty(0, dtype=torch.int64)
-        self._best, self._seen_since_best, self._steps = math.inf, 0, 0
+        self._best, self._seen_since_best, self._steps = self._held_out_loss(policy), 0, 0
 
     @property
     def is_done(self) -> bool:
@@ -51,24 +52,24 @@ class Pretraining:
             self._steps, total = self._steps + 1, total + loss.item()
             for average, weight in zip(self._average.parameters(), self._learner.parameters(), strict=True):
                 average.data.lerp_(weight.data, 1 / min(AVERAGED_STEPS, 1 + self._steps / 5))
-        with torch.no_grad():
-            held_out = float(sum(self._losses(self._average, self.held_out)) / (self.held_out != PAD).sum())
+        held_out = self._held_out_loss(self._average)
         self._seen_since_best += len(words)
         if held_out < self._best:
             self._best, self._seen_since_best = held_out, 0
             self.policy.load_state_dict(self._average.state_dict())
         return {"policy_loss": total / int((words != PAD).sum()), "held_out_loss": held_out}
 
+    @torch.no_grad()
+    def _held_out_loss(self, policy: Policy) -> float:
+        return float(sum(self._losses(policy.eval(), self.held_out)) / (self.held_out != PAD).sum())
+
     def _losses(self, policy: Policy, words: Tensor) -> Iterator[Tensor]:
         """Yield the summed nats of batches of words with like lengths, in random order."""
         lengths = (words != PAD).sum(1)
         masks = self.sampler.grammar.masks(words[:, : lengths.max()], self.sampler.max_length)
         # Lengths are blurred: batches that are all short or all long pull the choice to stop to and fro.
-        batches = (
-            (lengths * (1 + 0.5 * torch.rand(len(words))))
-            .argsort()
-            .tensor_split(-(-len(words) // BATCH_SIZE))
-        )
+        blurred = lengths * (1 + 0.5 * torch.rand(len(words)))
+        batches = blurred.argsort().tensor_split(-(-len(words) // BATCH_SIZE))
         for index in torch.randperm(len(batches)).tolist():
             rows = batches[index]
             batch = words[rows, : lengths[rows].max()]

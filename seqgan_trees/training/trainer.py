@@ -53,26 +53,20 @@ class Trainer:
         estimator: RewardEstimator | None = None,
         config: Config | None = None,
     ) -> None:
-        self.grammar, self.renderer, self.real, self.seed = (
-            grammar,
-            renderer,
-            as_image_set(real, renderer),
-            seed,
-        )
+        self.grammar, self.renderer, self.seed = grammar, renderer, seed
+        self.real = as_image_set(real, renderer)
         self.config = config = config or Config()
-        self.sampler, images = Sampler(grammar, config.longest, config.constrained), self.real.images
-        self._sources = (
-            source_words(self.real.sources, grammar, config.longest) if config.warm_start else None
-        )
+        self.sampler = Sampler(grammar, config.longest, config.constrained)
+        images, sources = self.real.images, self.real.sources if config.warm_start else ()
+        self._sources = source_words(sources, grammar, config.longest)
         with seeded(seed, "weights"):
             self.policy = policy or _default_policy(grammar)
             self.critic = critic or PatchCritic(renderer.shape)
             self.estimator = estimator or ValueEstimator(len(grammar.alphabet))
             reader = None
             if config.warm_start and not self._sources:
-                reader = Reader(
-                    ReaderNetwork(renderer.shape, grammar.transcription.size), grammar, config.longest
-                )
+                network = ReaderNetwork(renderer.shape, grammar.transcription.size)
+                reader = Reader(network, grammar, config.longest)
             self._wake_sleep = reader and WakeSleep(reader, renderer, images)
             count = min(MOST_HELD_OUT, int(config.held_out * len(images)))
             self._is_held_out = torch.randperm(len(images)) < count
@@ -128,29 +122,22 @@ class Trainer:
             if wake_sleep.is_done:
                 return
             metrics, readings = wake_sleep.round(progress), wake_sleep.readings
-            rows = [row for row in torch.randperm(len(readings)).tolist() if readings[row].word][
-                :SHOWN_SAMPLES
-            ]
-            read = (
-                {"read as": self.renderer.render(padded([readings[row].word for row in rows]))}
-                if rows
-                else {}
-            )
-            yield metrics, {self.real.label: self.real[rows or [0]], **read}
+            rows = [row for row in torch.randperm(len(readings)).tolist() if readings[row].word]
+            rows = rows[:SHOWN_SAMPLES]
+            pictures = {self.real.label: self.real[rows or [0]]}
+            if rows:
+                pictures["read as"] = self.renderer.render(padded([readings[row].word for row in rows]))
+            yield metrics, pictures
 
     def _pretrain(self, words: list[list[int]], budget: Budget) -> Iterator[Iteration]:
         batch, is_known = padded(words), torch.tensor([bool(word) for word in words])
-        if not (is_known & ~self._is_held_out).any():
+        training, held_out = batch[is_known & ~self._is_held_out], batch[is_known & self._is_held_out]
+        if not len(training):
             warnings.warn("no picture has been read yet, so the policy starts untrained", stacklevel=4)
             return
         widths = ink_span(self.real.images)[1] / self.renderer.shape[2]
         self.policy.measure(batch[is_known], widths[is_known])
-        pretraining = Pretraining(
-            self.policy,
-            self.sampler,
-            batch[is_known & ~self._is_held_out],
-            batch[is_known & self._is_held_out],
-        )
+        pretraining = Pretraining(self.policy, self.sampler, training, held_out)
         for progress in budget.phase("pretraining", self.config.pretraining_share):
             metrics = pretraining.round(progress)
             self.generator.policy.load_state_dict(self.policy.state_dict())
