@@ -11,6 +11,7 @@ from seqgan_trees.grammar import PAD
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.policies.context import tree_context
 from seqgan_trees.policies.gauge import Gauge
+from seqgan_trees.recurrent import LSTM
 
 CUES, KEY = 3, 48  # in a note: the previous symbol, the slot and the sibling; and features to be found by
 NOTE = CUES + 1 + KEY  # with the gauge's scale between them
@@ -39,7 +40,7 @@ class LSTMPolicy(Policy):
             nn.init.normal_(table.weight, std=0.3)
         self.gauge = Gauge(self.arities)
         self.surroundings = nn.Linear(slots + len(FULL_DIALS) * MARKS, width)
-        self.lstm = nn.LSTM(2 * width, hidden, batch_first=True)
+        self.lstm = LSTM(2 * width, hidden)
         self.mix = nn.Linear(hidden + 2 * width, hidden)
         self.output = nn.Linear(hidden, symbols)
         self.lookup = nn.Linear(hidden, 2 * KEY + 1 + CUES + LONGEST_ECHO)

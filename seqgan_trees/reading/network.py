@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqgan_trees.ink import SIDE, ink_span, patches
+from seqgan_trees.recurrent import LSTM
 
 COLUMN = 4  # pixels
 WAVES = 6  # that tell a height
@@ -40,13 +41,13 @@ class ReaderNetwork(nn.Module):
         )
         self.place = nn.Linear(WAVES * 2 + 2, width)
         self.summary = nn.Sequential(nn.Linear(width, width), nn.ReLU())
-        self.line = nn.LSTM(width, width // 2, bidirectional=True, batch_first=True)
+        self.line = LSTM(width, width // 2, bidirectional=True)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
         self.norm = nn.LayerNorm(width)
         self.embedding = nn.Embedding(tokens, width // 2)
         self.advance = nn.Linear(width, 1)
-        self.first = nn.LSTM(width // 2, width, batch_first=True)
-        self.second = nn.LSTM(2 * width + 1, width, batch_first=True)
+        self.first = LSTM(width // 2, width)
+        self.second = LSTM(2 * width + 1, width)
         self.glances = nn.ModuleList([_Glance(width), _Glance(width)])
         self.head = nn.Sequential(nn.Linear(3 * width, 2 * width), nn.GELU(), nn.Linear(2 * width, tokens))
         self.width, self.height, self.length = width, height, length

@@ -8,6 +8,7 @@ from typing_extensions import override
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import PAD
 from seqgan_trees.policies import Episodes, Policy
+from seqgan_trees.recurrent import LSTM
 from seqgan_trees.rewards.base import RewardEstimator, Scorer
 
 
@@ -57,7 +58,7 @@ class _Values(nn.Module):
     def __init__(self, symbols: int, hidden: int = 64) -> None:
         super().__init__()
         self.embedding = nn.Embedding(symbols + 1, hidden)
-        self.lstm = nn.LSTM(hidden, hidden, batch_first=True)
+        self.lstm = LSTM(hidden, hidden)
         self.gain = nn.Linear(2 * hidden, 1)
         nn.init.zeros_(self.gain.weight)
 
