@@ -17,7 +17,7 @@ class LSTM(nn.LSTM):
         super().__init__(inputs, hidden, batch_first=True, bidirectional=bidirectional)
 
     @override
-    def forward(self, *arguments: Any) -> Any:  # type: ignore[override]
+    def forward(self, *arguments: Any) -> Any:
         with torch.backends.mkldnn.flags(
             enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None
         ):

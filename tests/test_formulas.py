@@ -84,7 +84,9 @@ def test_frequencies_are_counted_in_sources(source, names):
 def test_presets_take_frequencies_from_sources_or_else_from_the_table(thesis, typeset):
     real, preset = formulas.stand_in_images(typeset, 10), formulas.PRESETS["thesis-2"]
     guessed = preset.trainer(thesis, typeset, real).policy.output.bias
-    counted = preset.trainer(thesis, typeset, replace(real, sources=(r"\zeta",) * 9)).policy.output.bias
+    counted = preset.trainer(
+        thesis, typeset, replace(real, sources=(r"\zeta",) * 9 + ("",))
+    ).policy.output.bias
     zeta, x = thesis.alphabet.id_of("zeta"), thesis.alphabet.id_of("x")
     assert (guessed[x] - guessed[zeta]).exp().item() == pytest.approx(40)
     assert (counted[zeta] - counted[x]).exp().item() == pytest.approx(10)
