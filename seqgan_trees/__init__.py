@@ -1,6 +1,6 @@
 """Learn to generate syntax trees from pictures of what they should look like."""
 
-from seqgan_trees.critics import CNNCritic, Critic, PatchCritic
+from seqgan_trees.critics import CNNCritic, Critic, DenseCritic, DenseNetwork, PatchCritic, SequenceCritic
 from seqgan_trees.data import ImageSet, load_images
 from seqgan_trees.errors import (
     ConfigError,
@@ -12,24 +12,34 @@ from seqgan_trees.errors import (
     SeqGANError,
 )
 from seqgan_trees.grammar import (
+    HOLE,
     PAD,
     Alphabet,
     ArityGrammar,
     Grammar,
     Notation,
+    SequenceGrammar,
     Symbol,
     SymbolTable,
     Tree,
     TypedGrammar,
 )
 from seqgan_trees.loading import load
-from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler
+from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
 from seqgan_trees.reading import Reader
-from seqgan_trees.renderers import Renderer
-from seqgan_trees.rewards import CriticScorer, MonteCarloEstimator, RewardEstimator, Scorer, ValueEstimator
+from seqgan_trees.renderers import Renderer, TreeRenderer
+from seqgan_trees.rewards import (
+    CriticScorer,
+    MonteCarloEstimator,
+    PrefixEstimator,
+    RewardEstimator,
+    Scorer,
+    ValueEstimator,
+)
 from seqgan_trees.training import Config, Evaluation, Trainer, TreeGenerator, evaluate, export
 
 __all__ = [
+    "HOLE",
     "PAD",
     "Alphabet",
     "ArityGrammar",
@@ -39,6 +49,8 @@ __all__ = [
     "Critic",
     "CriticScorer",
     "DataError",
+    "DenseCritic",
+    "DenseNetwork",
     "Episodes",
     "Evaluation",
     "GRUPolicy",
@@ -51,6 +63,7 @@ __all__ = [
     "ParseError",
     "PatchCritic",
     "Policy",
+    "PrefixEstimator",
     "Reader",
     "RenderError",
     "Renderer",
@@ -59,11 +72,15 @@ __all__ = [
     "Sampler",
     "Scorer",
     "SeqGANError",
+    "SequenceCritic",
+    "SequenceGrammar",
+    "SequencePolicy",
     "Symbol",
     "SymbolTable",
     "Trainer",
     "Tree",
     "TreeGenerator",
+    "TreeRenderer",
     "TypedGrammar",
     "ValueEstimator",
     "evaluate",

@@ -51,6 +51,8 @@ def _parser() -> argparse.ArgumentParser:
     sample.add_argument("-n", type=int, default=10, help="how many (default: 10)")
     sample.add_argument("--seed", type=int, help="without one, the samples are new each time")
     sample.add_argument("--temperature", type=float, default=1.0, help="below 1 gives up variety for safety")
+    sample.add_argument("--unique", action="store_true", help="print no tree twice")
+    sample.add_argument("--partial", metavar="TEXT", help="fill each ? in this text, as in 'E = ?'")
     sample.add_argument("--format", choices=FORMATS, default="latex")
 
     read = commands.add_parser("read", help="print the formula in each picture, in the order of their names")
@@ -96,7 +98,13 @@ def _train(options: argparse.Namespace) -> None:
 
 def _sample(options: argparse.Namespace) -> None:
     generator = st.load(options.run)
-    for tree in generator.sample(options.n, options.seed, temperature=options.temperature):
+    for tree in generator.sample(
+        options.n,
+        options.seed,
+        temperature=options.temperature,
+        unique=options.unique,
+        partial=options.partial,
+    ):
         print(FORMATS[options.format](generator.grammar, tree))
 
 

@@ -4,21 +4,22 @@ Landmarks move with the ink, so a shape gives the same patches wherever it lies,
 once for each way of falling on a grid. Blank paper, which is most of a canvas, costs nothing.
 """
 
+import hashlib
+import math
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from seqgan_trees.jit import Array, kernel
 
-PEAK, COVER, REACH = (
-    2,
-    4,
-    6,
-)  # pixels around a landmark: that are no darker, that need no other, that it shows
+# Pixels around a landmark: that are no darker, that need no other, that it shows.
+PEAK, COVER, REACH = 2, 4, 6
 SIDE = 2 * REACH + 1
 PATTERNS = 2039
+MOST_PIXELS = 12_000  # a larger canvas is scaled down first
 
 
 class Patches(NamedTuple):
@@ -31,24 +32,29 @@ class Patches(NamedTuple):
     x: Tensor
 
 
-def patches(images: Tensor) -> Patches:
+def patches(images: Tensor, reach: int = REACH) -> Patches:
     """Cut up (batch, channels, height, width) uint8."""
+    if (scale := math.ceil(math.sqrt(images.shape[2] * images.shape[3] / MOST_PIXELS))) > 1:
+        pooled = (functional.avg_pool2d(part.float(), scale, ceil_mode=True) for part in images.split(64))
+        images = torch.cat([part.ceil().byte() for part in pooled])
     pictures = images.contiguous().numpy()
     places = _landmarks(pictures.max(1))
-    return Patches(torch.from_numpy(_cut(pictures, places)), *torch.from_numpy(places).T)
+    picture, y, x = torch.from_numpy(places).T
+    return Patches(torch.from_numpy(_cut(pictures, places, reach)), picture, scale * y, scale * x)
 
 
 def textures(images: Tensor) -> Tensor:
     """Return (batch, PATTERNS): how often each pattern of 3 x 3 pixels in four shades is at a landmark."""
-    pixels, picture, _, _ = patches(images)
-    middle = slice(REACH - 1, REACH + 2)
-    shades = (pixels.view(-1, images.shape[1], SIDE, SIDE)[:, :, middle, middle].flatten(1) * 3.99).long()
-    pattern = (shades * torch.tensor([pow(5, 7 * at, PATTERNS) for at in range(shades.shape[1])])).sum(
-        1
-    ) % PATTERNS
-    return (
-        (picture * PATTERNS + pattern).bincount(minlength=len(images) * PATTERNS).view(-1, PATTERNS).float()
-    )
+    pixels, picture, _, _ = patches(images, reach=1)
+    primes = torch.tensor([pow(5, 7 * at, PATTERNS) for at in range(pixels.shape[1])])
+    pattern = ((pixels * 3.99).long() * primes).sum(1) % PATTERNS
+    counts = (picture * PATTERNS + pattern).bincount(minlength=len(images) * PATTERNS)
+    return counts.view(-1, PATTERNS).float()
+
+
+def fingerprints(examples: Tensor) -> list[bytes]:
+    """Return a key for each picture or word, which equal ones share."""
+    return [hashlib.sha1(example).digest() for example in examples.contiguous().numpy()]
 
 
 def ink_span(images: Tensor) -> tuple[Tensor, Tensor]:
@@ -90,15 +96,14 @@ def _is_peak(image: Array, y: int, x: int) -> bool:
 
 
 @kernel
-def _cut(images: Array, places: Array) -> Array:
+def _cut(images: Array, places: Array, reach: int) -> Array:
     _, channels, height, width = images.shape
-    pixels = np.zeros((len(places), channels, SIDE, SIDE), np.float32)
+    side, level = 2 * reach + 1, np.float32(1 / 255)
+    pixels = np.zeros((len(places), channels, side, side), np.float32)
     for patch in range(len(places)):
-        picture, top, left = places[patch, 0], places[patch, 1] - REACH, places[patch, 2] - REACH
+        picture, top, left = places[patch, 0], places[patch, 1] - reach, places[patch, 2] - reach
         for channel in range(channels):
-            for y in range(max(0, -top), min(SIDE, height - top)):
-                for x in range(max(0, -left), min(SIDE, width - left)):
-                    pixels[patch, channel, y, x] = images[picture, channel, top + y, left + x] * np.float32(
-                        1 / 255
-                    )
-    return pixels.reshape(len(places), channels * SIDE * SIDE)
+            for y in range(max(0, -top), min(side, height - top)):
+                for x in range(max(0, -left), min(side, width - left)):
+                    pixels[patch, channel, y, x] = images[picture, channel, top + y, left + x] * level
+    return pixels.reshape(len(places), channels * side * side)

@@ -11,15 +11,15 @@ from torch import nn
 
 from seqgan_trees.errors import RunError
 from seqgan_trees.formulas import LatexGrammar
-from seqgan_trees.grammar import ArityGrammar, Grammar, Notation, Symbol, TypedGrammar
-from seqgan_trees.policies import GRUPolicy, LSTMPolicy, Policy, Sampler
+from seqgan_trees.grammar import ArityGrammar, Grammar, Notation, SequenceGrammar, Symbol, TypedGrammar
+from seqgan_trees.policies import GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
 from seqgan_trees.randomness import seeded
 from seqgan_trees.reading import Reader, ReaderNetwork
 from seqgan_trees.training import TreeGenerator
 from seqgan_trees.training.saving import DESCRIPTION, FORMAT, POLICY, PRETRAINED, READER
 
 GRAMMARS = {kind.__name__: kind for kind in (ArityGrammar, TypedGrammar, LatexGrammar)}
-POLICIES: dict[str, type[Policy]] = {kind.__name__: kind for kind in (GRUPolicy, LSTMPolicy)}
+POLICIES: dict[str, type[Policy]] = {kind.__name__: kind for kind in (GRUPolicy, LSTMPolicy, SequencePolicy)}
 BUNDLED = {"arxiv": Path(__file__).parent / "formulas" / "trained"}
 
 
@@ -64,6 +64,8 @@ def load(
 def _grammar(saved: dict[str, Any], given: Grammar | None) -> Grammar:
     symbols = [Symbol(**fields) for fields in saved["symbols"]]
     if given is None:
+        if saved["kind"] == SequenceGrammar.__name__:
+            return SequenceGrammar([symbol.name for symbol in symbols[:-1]], **saved["settings"])
         if saved["kind"] not in GRAMMARS:
             raise RunError(f"the run's grammar is a {saved['kind']}; open it with load(path, grammar=...)")
         return GRAMMARS[saved["kind"]](symbols, Notation(**saved["notation"]), **saved.get("settings") or {})

@@ -28,8 +28,7 @@ class Muon:
 
     def descend(self, loss: Tensor, learning_rate: float) -> None:
         """Take one step. The rate means what it does for Adam."""
-        if not loss.isfinite():
-            raise RunError(f"the loss is {loss.item()}; lower the learning rates")
+        require_finite(loss, "network")
         for parameter in self.parameters:
             parameter.grad = None
         torch.autograd.backward(loss)
@@ -43,6 +42,11 @@ class Muon:
                     step = orthogonalised(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
                     weight.mul_(1 - learning_rate * self.weight_decay)
                     weight.sub_(step.reshape_as(weight), alpha=0.2 * learning_rate * max(step.shape) ** 0.5)
+
+
+def require_finite(loss: Tensor, whose: str) -> None:
+    if not loss.isfinite():
+        raise RunError(f"the {whose}'s loss is {loss.item()}, so training cannot go on")
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

@@ -9,6 +9,9 @@ from torch.nn import functional
 class Critic(nn.Module, ABC):
     """Tells real pictures from generated ones. In eval mode, a verdict depends on its picture alone."""
 
+    reads_words = False
+    """If true, it is shown (batch, length) ids in place of pictures, and real trees or readings must exist."""
+
     @abstractmethod
     def forward(self, images: Tensor) -> Tensor:
         """Return the log-odds (batch,) that each of (batch, channels, height, width) uint8 images is real."""

@@ -1,4 +1,4 @@
-"""Real pictures, in the thesis's format: PNGs with their subject in the middle, and perhaps its source."""
+"""Real pictures, from memory or from PNG files, and perhaps their sources."""
 
 import io
 import itertools
@@ -12,13 +12,15 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 from torch import Tensor
 
 from seqgan_trees.data.files import open_files
 from seqgan_trees.errors import DataError
+from seqgan_trees.grammar import Tree
 from seqgan_trees.jit import Array, across_cores
 from seqgan_trees.renderers import Renderer, check_images
+from seqgan_trees.renderers.paper import Picture, as_image
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,8 @@ class ImageSet:
     """What a run's files call these pictures."""
     names: tuple[str, ...] = ()
     """The files that they came from, if any."""
+    trees: tuple[Tree, ...] = ()
+    """The trees of all `sources`, if they have been parsed already."""
 
     def __post_init__(self) -> None:
         if self.sources and len(self.sources) != len(self.images):
@@ -46,45 +50,49 @@ class ImageSet:
 
 
 class Images(Protocol):
-    """Pictures by index, each like one of the renderer's. An `ImageSet` can also give their sources."""
+    """Pictures by index, each a PIL image, an array, or a tensor like one of the renderer's."""
 
     def __len__(self) -> int: ...
-    def __getitem__(self, index: int, /) -> Tensor: ...
+    def __getitem__(self, index: int, /) -> Picture: ...
 
 
 def as_image_set(real: Images, renderer: Renderer) -> ImageSet:
     """Check pictures against the renderer's, and put them in one tensor."""
     if len(real) == 0:
         raise DataError("there are no real pictures to learn from")
-    check_images(real[0][None], renderer)
-    if isinstance(real, ImageSet):
-        return real
-    return ImageSet(
-        real if isinstance(real, Tensor) else torch.stack([real[row] for row in range(len(real))])
-    )
+    if isinstance(real, ImageSet | Tensor):
+        check_images(real[:1], renderer)
+        return real if isinstance(real, ImageSet) else ImageSet(real)
+    images = torch.empty(len(real), *renderer.shape, dtype=torch.uint8)
+    for row, image in enumerate(images):
+        try:
+            picture = real[row]
+            ink = picture if isinstance(picture, Tensor) else torch.tensor(renderer.ink(as_image(picture)))
+            check_images(ink[None], renderer)
+        except DataError as error:
+            raise DataError(f"real picture {row} cannot be used: {error}") from None
+        image.copy_(ink)
+    return ImageSet(images)
 
 
 def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
-    """Read one PNG, or all in a folder tree or zip file, and cut the renderer's canvas out of the middle.
+    """Read one PNG, or all in a folder tree or zip file, and pass each through `renderer.ink`.
 
-    Ink is the alpha channel, or the darkness of an opaque picture. Pictures with no ink on the canvas
-    are left out, with a warning.
+    Pictures with no ink on the canvas are left out with a warning, unless the renderer draws such.
     """
-    path, (channels, height, width) = Path(path), renderer.shape
-    if channels != 1:
-        raise DataError(f"pictures are loaded as one channel of ink, but the renderer draws {channels}")
+    path, (_, height, width) = Path(path), renderer.shape
     with open_files(path) as files:
         names = [name for name in files if name.suffix.lower() == ".png"]
         if not names:
             raise DataError(f"{path} holds no PNG file")
-        images = np.empty((len(names), 1, height, width), np.uint8)
+        images = np.empty((len(names), *renderer.shape), np.uint8)
 
         def load(rows: Array) -> None:
             for row in rows:
-                images[row, 0] = _ink(files[names[row]], str(path / names[row]), height, width)
+                images[row] = _ink(files[names[row]], str(path / names[row]), renderer)
 
         across_cores(load, len(names), least=64)
-        inked = np.array([image.any() for image in images])
+        inked = np.array([renderer.draws_blanks or image.any() for image in images])
         beside = (name.with_suffix(".tex") for name in itertools.compress(names, inked))
         sources = tuple(
             files[name]().decode("utf-8-sig", errors="replace") if name in files else "" for name in beside
@@ -105,25 +113,11 @@ def load_images(path: str | Path, renderer: Renderer) -> ImageSet:
     )
 
 
-def _ink(read: Callable[[], bytes], name: str, height: int, width: int) -> Array:
+def _ink(read: Callable[[], bytes], name: str, renderer: Renderer) -> Array:
     try:
         with Image.open(io.BytesIO(read()), formats=["PNG"]) as image:
-            if image.mode.startswith("I"):
-                raise DataError(f"{name} has 16 bits a pixel; save it with 8")
-            left, top = (image.width - width) // 2, (image.height - height) // 2
-            inside = (
-                max(left, 0),
-                max(top, 0),
-                min(left + width, image.width),
-                min(top + height, image.height),
-            )
-            middle = image.crop(inside).convert("LA")
+            return renderer.ink(as_image(image))
+    except DataError as error:
+        raise DataError(f"{name} cannot be used: {error}") from None
     except (OSError, SyntaxError, Image.DecompressionBombError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"{name} is not a readable PNG: {type(error).__name__}: {error}") from None
-    grey, alpha = middle.split()
-    is_opaque = alpha.getextrema()[0] == 255
-    ink = ImageOps.invert(grey) if is_opaque else alpha
-    if is_opaque and ink.histogram()[0] < ink.width * ink.height / 10:
-        raise DataError(f"{name} has no white or transparent background")
-    left, top = min(left, 0), min(top, 0)  # a small picture is padded
-    return np.asarray(ink.crop((left, top, left + width, top + height)))

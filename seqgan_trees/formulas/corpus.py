@@ -37,4 +37,4 @@ def load_formulas(path: str | Path, renderer: TypesetRenderer) -> ImageSet:
         warnings.warn(
             f"{complaint}, as the grammar cannot express them. The first is {faults[0]}", stacklevel=2
         )
-    return ImageSet(renderer.render(grammar.pack(trees)), tuple(sources))
+    return ImageSet(renderer.render(grammar.pack(trees)), tuple(sources), trees=tuple(trees))

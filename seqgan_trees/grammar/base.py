@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import count
 
 import numpy as np
 import torch
@@ -12,13 +13,16 @@ from torch import Tensor
 from seqgan_trees.errors import GrammarError, ParseError
 from seqgan_trees.grammar.alphabet import Alphabet, SymbolTable
 from seqgan_trees.grammar.notation import Notation
-from seqgan_trees.grammar.parsing import Lexeme, TemplateParser, lex
-from seqgan_trees.grammar.symbol import Symbol
+from seqgan_trees.grammar.parsing import Lexeme, Parser, TemplateParser, lex
+from seqgan_trees.grammar.symbol import Candidates, Symbol
 from seqgan_trees.grammar.transcription import Transcription
-from seqgan_trees.grammar.tree import Tree, assemble
+from seqgan_trees.grammar.tree import HOLE, Tree, assemble
 
 PAD = -1
 """Fills a batch's rows after their last symbol."""
+OPEN = -2
+"""The id of a hole, in the word of a partial tree."""
+MASKS_AT_ONCE = 2**26
 LONGEST_TEXT = 10_000  # characters
 
 
@@ -73,15 +77,57 @@ class Grammar(ABC):
         """Return the symbols that may head this operand of `parent`, or for `None` a whole tree."""
         return self._every_symbol
 
-    def masks(self, words: Tensor, max_length: int) -> Tensor:
+    def needed(self, state: Tensor) -> Tensor:
+        """Return (batch,): the fewest symbols that would finish each word."""
+        needed, rows = torch.zeros(len(state), dtype=torch.int64), (~self.finished(state)).nonzero()[:, 0]
+        for room in count(1):
+            if not len(rows) or room > LONGEST_TEXT:
+                break
+            needed[rows] = room
+            rows = rows[~self.allowed(state[rows], needed[rows]).any(1)]
+        return needed
+
+    @property
+    def smallest(self) -> int:
+        """The number of symbols in the smallest tree."""
+        return int(self.needed(self.start(1)))
+
+    @property
+    def largest(self) -> int | None:
+        """The number of symbols in the largest tree, if there is one."""
+        return None
+
+    def smallest_word(self) -> list[int]:
+        """Return the first of the smallest trees."""
+        word, state = [], self.start(1)
+        while not self.finished(state):
+            symbol = self.allowed(state, self.needed(state)).byte().argmax(1)
+            word.append(int(symbol))
+            state = self.advance(state, symbol)
+        return word
+
+    def require_fit(self, max_length: int) -> None:
+        """Raise `GrammarError` unless some tree has at most `max_length` symbols."""
+        if self.smallest > max_length:
+            raise GrammarError(
+                f"no tree of {self._title} fits in max_length={max_length}: "
+                f"the smallest has {self.smallest} symbols"
+            )
+
+    @property
+    def _title(self) -> str:
+        return "the grammar"
+
+    def masks(self, words: Tensor, max_length: int | Tensor) -> Tensor:
         """Return `allowed` before each symbol of (batch, length) ids, as (batch, length, symbols).
 
-        All is allowed once a tree is finished.
+        `max_length` may differ from symbol to symbol. All is allowed once a tree is finished.
         """
         masks = torch.ones(*words.shape, len(self.alphabet), dtype=torch.bool)
         rows, state = torch.arange(len(words)), self.start(len(words))
+        room = (max_length - torch.arange(words.shape[1])).expand_as(words)
         for position in range(words.shape[1]):
-            masks[rows, position] = self.allowed(state, torch.full_like(rows, max_length - position))
+            masks[rows, position] = self.allowed(state, room[rows, position])
             state = self.advance(state, words[rows, position])
             goes_on = ~self.finished(state)
             rows, state = rows[goes_on], state[goes_on]
@@ -91,8 +137,11 @@ class Grammar(ABC):
         """Return (batch,) bool: which of (batch, length) ids are whole trees that the masks can write."""
         words = self.trim(words)
         used = words != PAD
-        obeys = self.masks(words, max_length).gather(2, words.clamp(min=0)[..., None])[..., 0] | ~used
-        return obeys.all(1) & (((self.arities[words] - 1) * used).sum(1) == -1)
+        obeys = [
+            self.masks(part, max_length).gather(2, part.clamp(min=0)[..., None])[..., 0]
+            for part in words.split(max(1, MASKS_AT_ONCE // (len(self.alphabet) * max(1, words.shape[1]))))
+        ]
+        return (torch.cat(obeys) | ~used).all(1) & (((self.arities[words] - 1) * used).sum(1) == -1)
 
     def decode(self, ids: Iterable[int] | Tensor) -> Tree:
         """Algorithm 5.1: read a word into a tree.
@@ -121,28 +170,48 @@ class Grammar(ABC):
                 f"no word spells {tree}: its symbols must be this grammar's own, "
                 "and only its very last operands may be missing"
             )
+        self._check_sorts(tree)
+        return ids
+
+    def encode_partial(self, tree: Tree) -> list[int]:
+        """Write a partial tree in pre-order, with `OPEN` for each `HOLE` and each missing operand."""
+        self._check_sorts(tree)
+        ids, waiting = [], [tree]
+        while waiting:
+            node = waiting.pop()
+            ids.append(OPEN if node == HOLE else self.alphabet.id_of(node.symbol.name))
+            if node != HOLE and node.symbol != self.alphabet[ids[-1]]:
+                raise GrammarError(f"the symbol '{node.symbol.name}' is not this grammar's own")
+            waiting += [HOLE] * (node.symbol.arity - len(node.children)) + list(node.children[::-1])
+        return ids
+
+    def _check_sorts(self, tree: Tree) -> None:
         for node in tree:
             for index, child in enumerate(node.children):
-                if self.alphabet.id_of(child.symbol.name) not in self.candidates(node.symbol, index):
+                takes = self.candidates(node.symbol, index)
+                if child.symbol != HOLE.symbol and self.alphabet.id_of(child.symbol.name) not in takes:
                     raise GrammarError(
                         f"operand {index + 1} of '{node.symbol.name}' has the sort "
                         f"'{node.symbol.operand_sorts[index]}', which does not take {child}"
                     )
-        return ids
 
     def to_text(self, tree: Tree) -> str:
         """Fill in the templates, with brackets where precedence asks for them."""
         return tree.write(self.notation.spell)
 
-    def parse(self, text: str) -> Tree:
-        """Return a tree that has this text, spaces aside, or raise `ParseError`."""
+    def parse(self, text: str, *, holes: bool = False) -> Tree:
+        """Return a tree that has this text, spaces aside, or raise `ParseError`.
+
+        With `holes`, a `?` that the grammar has no other use for stands for a `HOLE`.
+        """
         if len(text) > LONGEST_TEXT:
             raise ParseError(f"the text has over {LONGEST_TEXT:,} characters", text, LONGEST_TEXT)
+        parser = self._parser_with_holes if holes else self._parser
         *firsts, last = self.spellings(text)
         for lexemes in firsts:
             with suppress(ParseError):
-                return self.decode(self._parser.parse(lexemes, text))
-        return self.decode(self._parser.parse(last, text))
+                return parser.parse(lexemes, text)
+        return parser.parse(last, text)
 
     def spellings(self, text: str) -> list[list[Lexeme]]:
         """Cut a text into the units of the templates, in each way that `parse` should try."""
@@ -154,8 +223,16 @@ class Grammar(ABC):
         return Transcription(list(self.alphabet), self.notation, self.candidates)
 
     @cached_property
-    def _parser(self) -> TemplateParser:
-        return TemplateParser(self.transcription)
+    def _parser(self) -> Parser:
+        return self._new_parser(list(self.alphabet), self.candidates)
+
+    @cached_property
+    def _parser_with_holes(self) -> Parser:
+        widened = cache(lambda candidates: candidates | {len(self.alphabet)})
+        return self._new_parser([*self.alphabet, HOLE.symbol], lambda *at: widened(self.candidates(*at)))
+
+    def _new_parser(self, symbols: list[Symbol], candidates: Candidates) -> Parser:
+        return TemplateParser(Transcription(symbols, self.notation, candidates))
 
     def pack(self, trees: Iterable[Tree]) -> Tensor:
         """Return the trees' words as (batch, length) int64, padded with `PAD`."""

@@ -29,7 +29,7 @@ class Notation:
             elif piece >= len(node.children):
                 yield self.missing
             elif node.children[piece].symbol.needs_brackets(node.symbol.operand_precedence[piece]):
-                before, after = self.brackets.split("#1")
-                yield from (before, node.children[piece], after)
+                for part in split_template(self.brackets):
+                    yield part if isinstance(part, str) else node.children[piece]
             else:
                 yield node.children[piece]

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from seqgan_trees.errors import ParseError
 from seqgan_trees.grammar.transcription import Draft, Frame, Transcription
+from seqgan_trees.grammar.tree import Tree, assemble
 
 MOST_DRAFTS = 64  # readings that are followed side by side
 
@@ -19,6 +20,10 @@ class Lexeme(NamedTuple):
 def lex(text: str) -> list[Lexeme]:
     """Return the characters that are not spaces. A backslash joins the word or the character after it."""
     return [Lexeme(found[0], found.start()) for found in re.finditer(r"\\[a-zA-Z]+|\\.|\S", text)]
+
+
+class Parser(Protocol):
+    def parse(self, lexemes: list[Lexeme], text: str) -> Tree: ...
 
 
 class TemplateParser:
@@ -39,8 +44,8 @@ class TemplateParser:
             if spelling:
                 self._tokens[spelling[0]].append((token, spelling))
 
-    def parse(self, lexemes: list[Lexeme], text: str) -> list[int]:
-        """Return the word that `lexemes` spell. They come from `text`, which errors show."""
+    def parse(self, lexemes: list[Lexeme], text: str) -> Tree:
+        """Return the tree that `lexemes` spell. They come from `text`, which errors show."""
         texts = [lexeme.text for lexeme in lexemes]
         # At each lexeme, the drafts that reach it, each with the ranks of its choices.
         reached: dict[int, list[tuple[bytes, Draft]]] = {0: [(b"", self._transcription.empty)]}
@@ -57,7 +62,8 @@ class TemplateParser:
                 raise ParseError(f"{lexeme.text} {fault}", text, lexeme.position)
         for _, draft in _best(reached[len(lexemes)]):
             if word := self._transcription.whole(draft):
-                return word
+                symbols = (self._transcription.symbols[index] for index in word)
+                return assemble(tuple((symbol, symbol.arity) for symbol in symbols))
         raise ParseError("an operand or a closing bracket is missing", text, len(text.rstrip()))
 
 

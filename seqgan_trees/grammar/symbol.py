@@ -1,6 +1,7 @@
 """One label of a tree's nodes."""
 
 import re
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
@@ -13,8 +14,13 @@ ANY_TREE = "tree"
 
 def split_template(template: str) -> list[str | int]:
     """Cut a template into text and operand indices: `(#1)` gives `["(", 0, ")"]`."""
-    pieces = re.split("#([1-9])", template)
-    return [int(piece) - 1 if odd % 2 else piece for odd, piece in enumerate(pieces) if piece]
+    pieces = re.findall("#[1-9]|(?:##|#(?![1-9])|[^#])+", template)
+    return [int(p[1]) - 1 if re.fullmatch("#[1-9]", p) else p.replace("##", "#") for p in pieces]
+
+
+def literal(text: str) -> str:
+    """Return the template that stands for this text."""
+    return text.replace("#", "##")
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Symbol:
     name: str
     arity: int
     template: str = ""
-    """Its text, with #1 to #3 for the operands. The default is `name` or `name(#1, …)`."""
+    """Its text, with #1 to #3 for the operands and ## for #. The default is `name` or `name(#1, …)`."""
     _: KW_ONLY
     precedence: int | None = None
     """How tightly its text holds together. With `None` it never needs brackets."""
@@ -41,7 +47,7 @@ class Symbol:
         if not isinstance(self.arity, int) or not 0 <= self.arity <= MAX_ARITY:
             raise GrammarError(f"the arity of '{self.name}' must be 0 to {MAX_ARITY}, not {self.arity!r}")
         operands = ", ".join(f"#{index + 1}" for index in range(self.arity))
-        plain = f"{self.name}({operands})" if operands else self.name
+        plain = f"{literal(self.name)}({operands})" if operands else literal(self.name)
         object.__setattr__(self, "template", self.template or plain)
         for field, default in (("operand_precedence", 0), ("operand_sorts", ANY_TREE)):
             given = getattr(self, field) or [default] * self.arity
@@ -63,3 +69,7 @@ class Symbol:
     def needs_brackets(self, least_precedence: int) -> bool:
         """Whether it binds too loosely for a place that asks for `least_precedence`."""
         return self.precedence is not None and self.precedence < least_precedence
+
+
+Candidates = Callable[[Symbol | None, int], frozenset[int]]
+"""Gives the ids of the symbols that may head an operand of a symbol, or for `None` a whole tree."""

@@ -8,13 +8,13 @@ Where that would give another tree, the transcript says so, and thus every tree 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 from seqgan_trees.grammar.notation import Notation
-from seqgan_trees.grammar.symbol import Symbol
+from seqgan_trees.grammar.symbol import Candidates, Symbol
 
 Word = tuple[int, ...]
 
@@ -68,7 +68,7 @@ class Transcription:
         self,
         symbols: list[Symbol],
         notation: Notation,
-        candidates: Callable[[Symbol | None, int], frozenset[int]],
+        candidates: Candidates,
     ) -> None:
         # The notation's brackets are one more symbol here, which words leave out.
         self._brackets = len(symbols)

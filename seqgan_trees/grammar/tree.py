@@ -38,6 +38,13 @@ class Tree:
         """Whether every operator has all its operands."""
         return all(len(node.children) == node.symbol.arity for node in self)
 
+    def replace(self, position: int, subtree: Tree) -> Tree:
+        """Return a copy with `subtree` in place of the node that is at this `position` in pre-order."""
+        shape, nodes = self._shape(), list(self)
+        if not 0 <= position < len(nodes):
+            raise GrammarError(f"{self} has {len(nodes)} nodes, so none at position {position}")
+        return assemble(shape[:position] + subtree._shape() + shape[position + len(nodes[position]) :])
+
     def write(self, spell: Callable[[Tree], Iterable[str | Tree]]) -> str:
         """Join the text that `spell` gives for this node, spelling out each subtree in it likewise."""
         text: list[str] = []
@@ -79,6 +86,10 @@ class Tree:
             node, depth = waiting.pop()
             yield node, depth
             waiting += [(child, depth + 1) for child in reversed(node.children)]
+
+
+HOLE = Tree(Symbol("?", 0, sort="?"))
+"""Stands for any subtree, in a partial tree that a policy is to fill."""
 
 
 def assemble(shape: Shape) -> Tree:

@@ -1,6 +1,9 @@
 """Grammars in which each operand takes trees of one sort."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -10,8 +13,11 @@ from typing_extensions import override
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar.alphabet import Alphabet
 from seqgan_trees.grammar.base import Grammar
+from seqgan_trees.grammar.earley import EarleyParser
+from seqgan_trees.grammar.ebnf import read_ebnf
 from seqgan_trees.grammar.notation import Notation
-from seqgan_trees.grammar.symbol import ANY_TREE, MAX_ARITY, Symbol
+from seqgan_trees.grammar.parsing import Parser
+from seqgan_trees.grammar.symbol import ANY_TREE, MAX_ARITY, Candidates, Symbol
 
 NEVER = 2**30  # the size of a tree that does not exist
 
@@ -20,7 +26,7 @@ class TypedGrammar(Grammar):
     """All trees of the sort `root` in which each operand has the sort that its symbol asks for.
 
     `includes` lists for a sort the others whose trees count as its own: with `{"sum": ["term"]}`, a term may
-    stand wherever a sum may.
+    stand wherever a sum may. With `earley`, `parse` is slower and ignores precedence, but reads any templates.
 
     A state is the least number of symbols that would finish the word, and then the sorts of the missing
     operands, next one first. Sorts are numbered from 1.
@@ -33,12 +39,15 @@ class TypedGrammar(Grammar):
         *,
         root: str = ANY_TREE,
         includes: Mapping[str, Sequence[str]] | None = None,
+        earley: bool = False,
     ) -> None:
         super().__init__(symbols, notation)
         symbols = list(self.alphabet)
         includes = {sort: list(parts) for sort, parts in (includes or {}).items()}
-        self.root, self.settings = root, {"root": root, "includes": includes}
+        self.root, self._earley = root, earley
+        self.settings = {"root": root, "includes": includes, "earley": earley}
         self._members = _members(symbols, root, includes)
+        _require_reachable(symbols, self._members, root)
         least = _least_sizes(symbols, self._members)
         numbers = {sort: number for number, sort in enumerate(least, 1)}
         sizes = torch.tensor([1 + sum(least[sort] for sort in symbol.operand_sorts) for symbol in symbols])
@@ -54,6 +63,48 @@ class TypedGrammar(Grammar):
         for sort, number in numbers.items():
             members = list(self._members[sort])
             self._excess[number, members] = (sizes[members] - least[sort]).int()
+
+    @staticmethod
+    def from_lark(source: str | Path, start: str = "start") -> "TypedGrammar":
+        """Read rules in Lark's EBNF, from a file or from a string that holds them.
+
+        Each rule is a sort, and each of its alternatives a symbol with the children that Lark would give it.
+        """
+        path = None
+        if isinstance(source, Path) or not any(mark in source for mark in '"\n'):
+            try:
+                path, source = str(source), Path(source).read_text("utf-8-sig")
+            except (OSError, UnicodeDecodeError) as error:
+                raise GrammarError(f"{source} cannot be read as UTF-8 text: {error}") from None
+        symbols, includes = read_ebnf(source, start, path)
+        return TypedGrammar(symbols, root=start, includes=includes, earley=True)
+
+    @cached_property
+    @override
+    def largest(self) -> int | None:
+        operands = {
+            sort: [self.alphabet[at].operand_sorts for at in ids] for sort, ids in self._members.items()
+        }
+        sizes: dict[str, int] = {}
+        try:
+            for sort in TopologicalSorter({s: set().union(*operands[s]) for s in operands}).static_order():
+                sizes[sort] = 1 + max(sum(sizes[part] for part in parts) for parts in operands[sort])
+        except CycleError:
+            return None
+        return sizes[self.root]
+
+    @property
+    @override
+    def _title(self) -> str:
+        return "the grammar" if self.root == ANY_TREE else f"the rule '{self.root}'"
+
+    @override
+    def _new_parser(self, symbols: list[Symbol], candidates: Candidates) -> Parser:
+        return EarleyParser(symbols, candidates) if self._earley else super()._new_parser(symbols, candidates)
+
+    @override
+    def needed(self, state: Tensor) -> Tensor:
+        return state[:, 0]
 
     @override
     def candidates(self, parent: Symbol | None, index: int = 0) -> frozenset[int]:
@@ -111,6 +162,18 @@ def _members(
     return members
 
 
+def _require_reachable(symbols: list[Symbol], members: dict[str, frozenset[int]], root: str) -> None:
+    sorts = [root]
+    for sort in sorts:
+        sorts += {part for index in members[sort] for part in symbols[index].operand_sorts} - set(sorts)
+    reached = frozenset().union(*(members[sort] for sort in sorts))
+    if lost := [symbol for index, symbol in enumerate(symbols) if index not in reached]:
+        raise GrammarError(
+            f"the sort {_quoted(symbol.sort for symbol in lost)} cannot be reached from '{root}', "
+            f"so no tree can hold '{lost[0].name}'"
+        )
+
+
 def _least_sizes(symbols: list[Symbol], members: dict[str, frozenset[int]]) -> dict[str, int]:
     """Return the size of each sort's smallest tree."""
     least, before = dict.fromkeys(members, NEVER), None
@@ -118,8 +181,15 @@ def _least_sizes(symbols: list[Symbol], members: dict[str, frozenset[int]]) -> d
         sizes = [min(NEVER, 1 + sum(least[sort] for sort in symbol.operand_sorts)) for symbol in symbols]
         before = least
         least = {sort: min((sizes[index] for index in members[sort]), default=NEVER) for sort in members}
-    if endless := [sort for sort, size in least.items() if size == NEVER]:
+    endless = [sort for sort, size in least.items() if size == NEVER]
+    finishing = {symbol.sort for symbol, size in zip(symbols, sizes, strict=True) if size < NEVER}
+    endless += [symbol.sort for symbol in symbols if symbol.sort not in finishing]
+    if endless:
         raise GrammarError(
-            f"no tree of the sort '{endless[0]}' can ever finish: it needs a way to symbols of arity 0"
+            f"no tree of the sort {_quoted(endless)} can ever finish: it needs a way to symbols of arity 0"
         )
     return least
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return " or ".join(f"'{name}'" for name in dict.fromkeys(names))

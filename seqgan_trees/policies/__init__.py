@@ -4,5 +4,6 @@ from seqgan_trees.policies.base import Policy
 from seqgan_trees.policies.gru import GRUPolicy
 from seqgan_trees.policies.lstm import LSTMPolicy
 from seqgan_trees.policies.sampler import Episodes, Sampler
+from seqgan_trees.policies.sequence import SequencePolicy
 
-__all__ = ["Episodes", "GRUPolicy", "LSTMPolicy", "Policy", "Sampler"]
+__all__ = ["Episodes", "GRUPolicy", "LSTMPolicy", "Policy", "Sampler", "SequencePolicy"]

@@ -43,7 +43,10 @@ class Policy(nn.Module, ABC):
         They mean nothing at padding. Words of like length run together, so that little time goes to it.
         """
         lengths, parts = (words != PAD).sum(1), []
-        order, padding = lengths.argsort(), int((lengths.max() - lengths).sum())
+        order, padding = lengths.argsort(), int((words.shape[1] - lengths).sum())
+        if padding < COST_OF_A_CALL:
+            logits: Tensor = self(functional.pad(words, (1, -1), value=PAD), self.start(len(words)))[0]
+            return logits
         for rows in order.tensor_split(min(len(words), 1 + math.isqrt(padding // COST_OF_A_CALL))):
             length = int(lengths[rows].max())
             logits, _ = self(

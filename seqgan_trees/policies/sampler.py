@@ -27,15 +27,24 @@ class Episodes:
     sampler: Sampler
     noise_seed: int | None = None
     """If the policy sampled in training mode, this replays its dropout, so that the loss sees that policy."""
+    limits: Tensor | None = None
+    """If partial trees were filled, (batch, length): `max_length` as each choice saw it, and 0 where given."""
 
     @property
     def chosen(self) -> Tensor:
-        """(batch, length) bool: where the policy chose a symbol."""
+        """(batch, length) bool: where there is a symbol, even a given one."""
         return self.words != PAD
+
+    @property
+    def free(self) -> Tensor:
+        """(batch, length) bool: where the symbol was the policy's own choice."""
+        return self.chosen if self.limits is None else self.limits > 0
 
     def trimmed(self) -> Episodes:
         """Return them without the columns that hold only padding."""
-        return replace(self, words=self.words[:, : int(self.chosen.sum(1).max())])
+        length = int(self.chosen.sum(1).max())
+        limits = None if self.limits is None else self.limits[:, :length]
+        return replace(self, words=self.words[:, :length], limits=limits)
 
 
 class _Prefixes(NamedTuple):
@@ -67,28 +76,28 @@ class Sampler:
     def __post_init__(self) -> None:
         if not 0 < self.temperature < torch.inf:
             raise ConfigError(f"the temperature must be a positive number, not {self.temperature}")
-        if not self.grammar.allowed(self.grammar.start(1), torch.tensor([self.max_length])).any():
-            raise ConfigError(f"no tree of the grammar fits in max_length={self.max_length}")
+        self.grammar.require_fit(self.max_length)
 
     @torch.no_grad()
     def sample(self, policy: Policy, count: int) -> Episodes:
         words, noise_seed = torch.full((count, self.max_length), PAD), int(torch.randint(2**62, ()))
         luck = torch.rand(words.shape)
         with seeded(noise_seed):
-            for at, logits in self._walk(policy, words, self._start(policy, count), self.constrained):
-                words[at.rows, at.positions] = _choose(logits, luck[at.rows, at.positions])
+            for at, logits in self.walk(policy, words):
+                words[at.rows, at.positions] = choose(logits, luck[at.rows, at.positions])
         return Episodes(words, self, noise_seed if policy.training else None)
 
     def log_probabilities(self, policy: Policy, episodes: Episodes) -> Tensor:
-        """Return the distribution behind each symbol as (batch, length, symbols), and 0 at padding."""
-        words = episodes.words
+        """Return the distribution behind each symbol as (batch, length, symbols), and 0 where not `free`."""
+        words, free = episodes.words, episodes.free[..., None]
         if episodes.noise_seed is None:  # nothing to replay, so all steps run at once
             logits = policy.along(words) / self.temperature
             if self.constrained:
-                logits = logits.where(self.grammar.masks(words, self.max_length), -torch.inf)
-            return logits.log_softmax(2).where(episodes.chosen[..., None], 0)
+                limits = self.max_length if episodes.limits is None else episodes.limits
+                logits = logits.where(self.grammar.masks(words, limits) | ~free, -torch.inf)
+            return logits.log_softmax(2).where(free, 0)
         with seeded(episodes.noise_seed):
-            steps = list(self._walk(policy, words, self._start(policy, len(words)), self.constrained))
+            steps = list(self.walk(policy, words))
         places = torch.cat([at.rows for at, _ in steps]), torch.cat([at.positions for at, _ in steps])
         distributions = torch.cat([logits for _, logits in steps]).log_softmax(1)
         return distributions.new_zeros(*words.shape, distributions.shape[1]).index_put(places, distributions)
@@ -116,13 +125,20 @@ class Sampler:
             for at, logits in self._walk(
                 policy, completions, forks._replace(rows=torch.arange(len(index))), True
             ):
-                completions[at.rows, at.positions] = _choose(logits, torch.rand(len(logits)))
+                completions[at.rows, at.positions] = choose(logits, torch.rand(len(logits)))
             batches.append(completions)
         return (
             every.rows[chosen],
             every.positions[chosen] - 1,
             torch.cat(batches).view(-1, copies, self.max_length),
         )
+
+    def walk(self, policy: Policy, words: Tensor) -> Iterator[tuple[_Prefixes, Tensor]]:
+        """Step along (batch, max_length) `words`, yielding those under way and their next masked logits.
+
+        The next symbols are read afterwards, so the caller may choose them in between.
+        """
+        return self._walk(policy, words, self._start(policy, len(words)), self.constrained)
 
     def _start(self, policy: Policy, count: int) -> _Prefixes:
         rows = torch.arange(count)
@@ -132,10 +148,6 @@ class Sampler:
     def _walk(
         self, policy: Policy, words: Tensor, at: _Prefixes, stop_with_tree: bool
     ) -> Iterator[tuple[_Prefixes, Tensor]]:
-        """Step along `words`, yielding those still under way and the masked logits of their next symbols.
-
-        These symbols are read afterwards, so the caller may choose them in between.
-        """
         grammar = self.grammar
         while len(at.rows):
             logits, memory = policy(at.previous[:, None], at.memory)
@@ -164,7 +176,7 @@ def _joined(batches: tuple[Tensor, ...]) -> Tensor:
     return torch.cat([functional.pad(batch, (0, widest - batch.shape[-1])) for batch in batches])
 
 
-def _choose(logits: Tensor, luck: Tensor) -> Tensor:
+def choose(logits: Tensor, luck: Tensor) -> Tensor:
     """Invert each row's distribution function at `luck` in [0, 1). A masked symbol cannot come up."""
     cumulative = logits.softmax(1).cumsum(1)
     total = cumulative[:, -1:]

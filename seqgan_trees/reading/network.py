@@ -56,7 +56,11 @@ class ReaderNetwork(nn.Module):
         """Look at (batch, channels, height, width) uint8."""
         pixels, picture, y, x = patches(images)
         left, span = ink_span(images)
-        x, batch, columns = (x - left[picture]) / COLUMN, len(images), 1 + int(span.max()) // COLUMN
+        x, batch, columns = (
+            (x - left[picture]).clamp(min=0) / COLUMN,
+            len(images),
+            1 + int(span.max()) // COLUMN,
+        )
         angles = y[:, None] / self.height * torch.pi * 1.7 ** torch.arange(WAVES)
         place = torch.cat(
             [angles.sin(), angles.cos(), torch.stack([x.frac(), left[picture] / self.length], 1)], 1

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, Tree, padded
 from seqgan_trees.ink import ink_span
+from seqgan_trees.reading.beams import search
 from seqgan_trees.reading.matching import mismatch
 from seqgan_trees.reading.network import ReaderNetwork
-from seqgan_trees.reading.search import search
 from seqgan_trees.renderers import Renderer, check_images
 
-ROWS_AT_ONCE = 256
+ROWS_AT_ONCE, EFFORT = 256, 64
 
 
 class Reading(NamedTuple):
@@ -34,15 +35,18 @@ class Reader:
     grammar: Grammar
     max_length: int
 
-    def read(self, images: Tensor, renderer: Renderer, *, effort: int = 16) -> list[Tree | None]:
+    def read(self, images: Tensor, renderer: Renderer, *, effort: int = EFFORT) -> list[Tree | None]:
         """Return the tree that best matches each of (batch, channels, height, width) uint8, if any does.
 
-        Where the likeliest tree's picture is not the given one, `effort` others are tried.
+        Where the likeliest tree's picture is not the given one, up to `effort` others are tried.
         """
-        readings = self.readings(images, renderer, 1)
-        again = [row for row, reading in enumerate(readings) if reading.mismatch > 0]
-        for row, reading in zip(again, self.readings(images[again], renderer, effort), strict=True):
-            readings[row] = min(readings[row], reading, key=lambda reading: reading.mismatch)
+        if effort < 1:
+            raise ConfigError(f"effort must be at least 1, not {effort}")
+        readings = [UNREAD] * len(images)
+        for beams in sorted({1, min(8, effort), effort}):
+            rows = [row for row, reading in enumerate(readings) if reading.mismatch > 0]
+            for row, reading in zip(rows, self.readings(images[rows], renderer, beams), strict=True):
+                readings[row] = min(readings[row], reading, key=lambda reading: reading.mismatch)
         return [self.grammar.decode(reading.word) if reading.word else None for reading in readings]
 
     @torch.no_grad()

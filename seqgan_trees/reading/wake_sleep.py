@@ -1,5 +1,6 @@
 """Teaching a reader with no labelled picture: it practises on the renderer's, and reads the real ones."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
 
@@ -11,7 +12,7 @@ from seqgan_trees.grammar import PAD, padded, unpadded
 from seqgan_trees.ink import ink_span
 from seqgan_trees.optimiser import Muon, warm_then_cool
 from seqgan_trees.reading.dreams import Dreamer
-from seqgan_trees.reading.reader import UNREAD, Reader
+from seqgan_trees.reading.reader import UNREAD, Reader, Reading
 from seqgan_trees.reading.variations import Variations, Word
 from seqgan_trees.renderers import Renderer
 
@@ -26,15 +27,15 @@ SOLVED = 0.995  # the share of exact readings that ends the phase early
 
 
 class WakeSleep:
-    """Holds the best reading so far of each real picture.
+    """Holds the best reading so far of each real picture, starting from any `exact` ones.
 
     Only a reading that matches is ever paired with its real picture. The others are drawn again, so that
     they are right about their own picture, and teach what real ones are like without teaching mistakes.
     """
 
-    def __init__(self, reader: Reader, renderer: Renderer, real: Tensor) -> None:
+    def __init__(self, reader: Reader, renderer: Renderer, real: Tensor, exact: Sequence[Word] = ()) -> None:
         self.reader, self.renderer, self.real = reader, renderer, real
-        self.readings = [UNREAD] * len(real)
+        self.readings = [Reading(word, 0) if word else UNREAD for word in exact] or [UNREAD] * len(real)
         self._optimiser = Muon(reader.network, weight_decay=0.03)
         self._variations = Variations(reader.grammar)
         self._narrowest_first = ink_span(real)[1].argsort(stable=True)

@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from seqgan_trees.errors import DataError
+from seqgan_trees.jit import Array
+from seqgan_trees.renderers.paper import as_image, middle_ink
 
 
 class Renderer(ABC):
@@ -15,6 +18,9 @@ class Renderer(ABC):
     the tree's end. The missing operands of an unfinished word are drawn as empty.
     """
 
+    draws_blanks = False
+    """Whether a picture with no ink may be a tree's. If not, such files are left out."""
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int, int]:
@@ -23,6 +29,14 @@ class Renderer(ABC):
     @abstractmethod
     def render(self, sequences: Tensor) -> Tensor:
         """Draw (batch, length) ids as (batch, channels, height, width) uint8: background 0, ink up to 255."""
+
+    def ink(self, image: Image.Image) -> Array:
+        """Turn a real picture into one like those of `render`. By default, cut the canvas out of its middle."""
+        return middle_ink(image, self.shape)
+
+    def picture(self, ink: Tensor) -> Image.Image:
+        """Turn one of `render`'s pictures into one to look at."""
+        return as_image(ink if len(ink) == 3 else 255 - ink.amax(0))
 
 
 def check_images(images: Tensor, renderer: Renderer) -> None:

@@ -2,7 +2,16 @@
 
 from seqgan_trees.rewards.base import RewardEstimator, Scorer
 from seqgan_trees.rewards.monte_carlo import MonteCarloEstimator
+from seqgan_trees.rewards.prefix import PrefixEstimator
 from seqgan_trees.rewards.scoring import REWARDS, CriticScorer
 from seqgan_trees.rewards.value import ValueEstimator
 
-__all__ = ["REWARDS", "CriticScorer", "MonteCarloEstimator", "RewardEstimator", "Scorer", "ValueEstimator"]
+__all__ = [
+    "REWARDS",
+    "CriticScorer",
+    "MonteCarloEstimator",
+    "PrefixEstimator",
+    "RewardEstimator",
+    "Scorer",
+    "ValueEstimator",
+]

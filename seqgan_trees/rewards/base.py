@@ -23,7 +23,7 @@ class RewardEstimator(ABC):
     def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:
         """Return Q(prefix, symbol) as (batch, length), zero after a word's last symbol."""
 
-    def expect(self, episodes: Episodes) -> Tensor:
+    def expect(self, episodes: Episodes, score: Scorer) -> Tensor:
         """Return a baseline (batch, length) that depends on each symbol's prefix alone, and so adds no bias.
 
         It is asked for before `estimate` sees the episodes.

@@ -38,6 +38,8 @@ class MonteCarloEstimator(RewardEstimator):
     def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:
         if self.rollout_policy is None:
             raise ConfigError("the estimator has no rollout policy yet; call follow(policy) first")
+        if episodes.limits is not None:
+            raise ConfigError("rollouts do not keep to partial trees, so infilling needs another estimator")
         words = episodes.words
         leaders = _leaders(words, self.rollouts if self.share else 1)
         leads = leaders == torch.arange(len(words))[:, None]

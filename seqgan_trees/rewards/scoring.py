@@ -1,5 +1,6 @@
 """The reward of whole trees: draw them, and ask the critic."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.critics import Critic
+from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.ink import ink_extent
 from seqgan_trees.renderers import Renderer
@@ -18,7 +20,7 @@ REWARDS: dict[str, Callable[[Tensor], Tensor]] = {
     "log_odds": lambda logits: logits,  # log D - log(1 - D), which still tells trees apart when D is near 0
     "constant": torch.ones_like,  # the control: what training does with no critic
 }
-PIXELS_AT_ONCE = 2**26
+PIXELS_AT_ONCE = 2**24
 
 
 def distinct_trees(grammar: Grammar, sequences: Tensor) -> tuple[Tensor, Tensor]:
@@ -38,26 +40,48 @@ class CriticScorer:
     """
 
     grammar: Grammar
-    renderer: Renderer
+    renderer: Renderer | None
     critic: Critic
     reward: Callable[[Tensor], Tensor] = torch.sigmoid
-    largest: tuple[int, int] = (0, 0)
+    largest: tuple[int, int] | None = None
     oversize_cost: float = 0.0
 
     @torch.no_grad()
     def __call__(self, sequences: Tensor) -> Tensor:
         trees, inverse = distinct_trees(self.grammar, sequences)
-        chunks = torch.split(trees, max(1, PIXELS_AT_ONCE // int(np.prod(self.renderer.shape))))
+        pixels = math.prod(self.renderer.shape) if self.renderer else 2**13
         self.critic.eval()
-        return torch.cat([self._rate(self.renderer.render(chunk)) for chunk in chunks])[inverse]
+        return torch.cat([self._rate(part) for part in trees.split(max(1, PIXELS_AT_ONCE // pixels))])[
+            inverse
+        ]
 
-    def _rate(self, images: Tensor) -> Tensor:
-        rewards = self.reward(self.critic(images))
+    @torch.no_grad()
+    def prefixes(self, words: Tensor) -> Tensor:
+        """Return the reward of each prefix of (batch, length) ids, by a critic that scores those."""
+        prefixes = getattr(self.critic.eval(), "prefixes", None)
+        if prefixes is None:
+            raise ConfigError(f"a {type(self.critic).__name__} cannot score prefixes; a SequenceCritic can")
+        return self.reward(prefixes(self.grammar.trim(words)))
+
+    def show(self, words: Tensor) -> Tensor:
+        """Return what the critic sees of (batch, length) ids: their pictures, or themselves."""
         return (
-            rewards - self.oversize_cost * is_oversize(images, self.largest)
-            if self.oversize_cost
-            else rewards
+            self.renderer.render(words)
+            if self.renderer and not self.critic.reads_words
+            else self.grammar.trim(words)
         )
+
+    def costs(self, words: Tensor, images: Tensor | None = None) -> Tensor:
+        """Return (batch,): what each tree loses for its size. Its picture is drawn, unless it is given."""
+        if not (self.renderer and self.largest and self.oversize_cost):
+            return torch.zeros(len(words))
+        return self.oversize_cost * is_oversize(
+            self.renderer.render(words) if images is None else images, self.largest
+        )
+
+    def _rate(self, words: Tensor) -> Tensor:
+        shown = self.show(words)
+        return self.reward(self.critic(shown)) - self.costs(words, None if self.critic.reads_words else shown)
 
 
 def largest_extent(images: Tensor) -> tuple[int, int]:

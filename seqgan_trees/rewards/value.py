@@ -32,7 +32,7 @@ class ValueEstimator(RewardEstimator):
 
     @override
     @torch.no_grad()
-    def expect(self, episodes: Episodes) -> Tensor:
+    def expect(self, episodes: Episodes, score: Scorer) -> Tensor:
         values: Tensor = self.network(episodes.words)
         return self._spread * values * episodes.chosen
 

@@ -8,7 +8,15 @@ from tqdm import tqdm
 
 from seqgan_trees.errors import ConfigError
 
-SHOWN = ("read_exactly", "read_roughly", "held_out_loss", "critic_accuracy", "distance", "distinct")
+SHOWN = (
+    "read_exactly",
+    "read_roughly",
+    "search_distance",
+    "held_out_loss",
+    "critic_accuracy",
+    "distance",
+    "distinct",
+)
 BAR = "{desc:11} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from seqgan_trees.errors import ConfigError
-from seqgan_trees.rewards import REWARDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,14 +13,18 @@ class Config:
     """Letters in brackets are the thesis's names, from Algorithm 8.1."""
 
     max_length: int | None = None
-    """The most symbols in a word (T). By default 150, or 20 without a warm start, which learns no more."""
+    """The most symbols in a word (T). By default it follows from the grammar and the canvas."""
     constrained: bool = True
     """Mask symbols so that every word is a whole tree. The thesis does not."""
     held_out: float = 0.05
-    """The share of the pictures that only choose the best policy, up to 1,000. With 0 the last is kept."""
+    """The share of the examples, up to 1,000, that only stop pretraining and choose the best policy."""
+    keep: Literal["best", "last"] = "best"
+    """Which policy of the game a run keeps. With nothing held out, it is the last."""
 
     warm_start: bool = True
     """Fit the policy to the trees behind the pictures first: to their sources, or else to their readings."""
+    reader: Literal["auto", "search", "network"] = "auto"
+    """How pictures are read. By default by search, and on a wide canvas by a network where that fails."""
     reading_share: float = 0.65
     """The most of the budget that goes to the reader."""
     pretraining_share: float = 0.6
@@ -40,6 +43,10 @@ class Config:
     policy_learning_rate: float = 0.003
     dropout: bool = False
     """Leave the policy's dropout on while it plays, as the thesis does."""
+    objective: Literal["reinforce", "maligan"] = "reinforce"
+    """What weighs each choice: its Q, or as in MaliGAN and BGAN its share of the batch's D / (1 - D)."""
+    infilling: float = 0.0
+    """Above 0, as in MaskGAN, the policy plays by filling real trees, whose subtrees are hidden this often."""
     reward: Literal["probability", "penalty", "log_odds", "constant"] = "log_odds"
     """What a tree earns, if D is the critic's belief that it is real: D, -(1 - D), log(D / (1 - D)) or 1."""
     oversize_cost: float = 6.0
@@ -104,16 +111,21 @@ class Config:
             "momentum", is_pair and all(0 <= rate < 1 for rate in self.momentum), "two rates below 1"
         )
         self._require("constrained", self.constrained or not self.warm_start, "True for a warm start")
-        self._require("reward", self.reward in REWARDS, f"one of {', '.join(REWARDS)}")
+        for name in ("reward", "keep", "reader", "objective"):
+            options = get_args(Config.__annotations__[name])
+            self._require(name, getattr(self, name) in options, f"one of {', '.join(options)}")
+        has_odds = self.objective != "maligan" or self.reward in ("log_odds", "constant")
+        self._require("reward", has_odds, "log_odds for the maligan objective")
+        self._require("infilling", _is_number(self.infilling) and 0 <= self.infilling <= 1, "from 0 to 1")
+        self._require(
+            "infilling",
+            not self.infilling or (self.constrained and not self.dropout),
+            "0 with dropout or without masks",
+        )
         self._require("baseline", self.baseline == "mean" or _is_number(self.baseline), "a number or 'mean'")
         for name, weight in (self.frequencies or {}).items():
             if not (_is_number(weight) and weight > 0):
                 raise ConfigError(f"frequencies must be positive, but that of '{name}' is {weight!r}")
-
-    @property
-    def longest(self) -> int:
-        """`max_length`, or its default."""
-        return self.max_length or (150 if self.warm_start else 20)
 
     def critic_samples_at(self, iteration: int) -> int:
         """Return the pictures a side in this iteration, counted from 1."""

@@ -10,12 +10,13 @@ from seqgan_trees.critics import PatchCritic
 from seqgan_trees.data import Images, as_image_set
 from seqgan_trees.errors import DataError
 from seqgan_trees.grammar import PAD
-from seqgan_trees.ink import ink_span
+from seqgan_trees.ink import fingerprints, ink_span
 from seqgan_trees.randomness import seeded
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.rewards import CriticScorer
 from seqgan_trees.training.game import train_critic
 from seqgan_trees.training.generator import TreeGenerator
-from seqgan_trees.training.monitoring import distinct_share, fingerprints
+from seqgan_trees.training.monitoring import distinct_share
 
 FEWEST_PICTURES, MOST_PICTURES = 20, 6000
 EPOCHS, FEWEST_STEPS, BATCH_SIZE = 8, 200, 128
@@ -74,7 +75,9 @@ def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed
         drawn, known = renderer.render(words), set(fingerprints(images))
         return Evaluation(
             count=len(words),
-            critic_accuracy=_held_out_accuracy(renderer, words, drawn, chosen),
+            critic_accuracy=_held_out_accuracy(
+                CriticScorer(generator.grammar, renderer, PatchCritic(renderer.shape)), words, drawn, chosen
+            ),
             distinct=distinct_share(drawn),
             real_distinct=distinct_share(chosen),
             novel=sum(key not in known for key in fingerprints(drawn)) / len(drawn),
@@ -84,9 +87,9 @@ def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed
         )
 
 
-def _held_out_accuracy(renderer: Renderer, words: Tensor, drawn: Tensor, real: Tensor) -> float:
+def _held_out_accuracy(score: CriticScorer, words: Tensor, drawn: Tensor, real: Tensor) -> float:
     """Train on six tenths, pick the best epoch on one, and measure on the other three."""
-    critic = PatchCritic(renderer.shape)
+    critic = score.critic
     optimiser = torch.optim.Adam(critic.parameters(), 0.002)
     training, choosing, measuring = torch.arange(len(real)).tensor_split(
         [len(real) * 6 // 10, len(real) * 7 // 10]
@@ -94,14 +97,17 @@ def _held_out_accuracy(renderer: Renderer, words: Tensor, drawn: Tensor, real: T
 
     @torch.no_grad()
     def accuracy(rows: Tensor) -> float:
-        is_real = torch.arange(2 * len(rows)) < len(rows)
-        _, logits = critic.eval().lesson(torch.cat([real[rows], drawn[rows]]), is_real)
-        return float(((logits > 0) == is_real).double().mean())
+        right = 0
+        for part in rows.split(BATCH_SIZE):
+            is_real = torch.arange(2 * len(part)) < len(part)
+            _, logits = critic.eval().lesson(torch.cat([real[part], drawn[part]]), is_real)
+            right += int(((logits > 0) == is_real).sum())
+        return right / (2 * len(rows))
 
     results = []
     for _ in range(EPOCHS):
         for _ in range(-(-FEWEST_STEPS * BATCH_SIZE // (2 * EPOCHS * max(len(training), BATCH_SIZE // 2)))):
-            train_critic(critic, optimiser, renderer, words[training], real, training, BATCH_SIZE)
+            train_critic(score, optimiser, words[training], real, training, BATCH_SIZE)
         results.append((accuracy(choosing), accuracy(measuring)))
     return max(reversed(results), key=lambda result: result[0])[1]
 

@@ -9,39 +9,39 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees.critics import Critic
 from seqgan_trees.errors import RunError
-from seqgan_trees.policies import Policy, Sampler
-from seqgan_trees.renderers import Renderer
-from seqgan_trees.rewards import REWARDS, CriticScorer, RewardEstimator
-from seqgan_trees.rewards.scoring import largest_extent
+from seqgan_trees.grammar import PAD
+from seqgan_trees.optimiser import require_finite
+from seqgan_trees.policies import Episodes, Policy, Sampler
+from seqgan_trees.policies.filling import fill, hide
+from seqgan_trees.rewards import CriticScorer, RewardEstimator
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.generator import TreeGenerator
-from seqgan_trees.training.objectives import advantages, divergences, entropies, reinforce
+from seqgan_trees.training.objectives import advantages, divergences, entropies, importance_weights, reinforce
 
 Metrics = dict[str, float]
+MEASURED = 32  # words of a batch whose entropy is logged
 
 
 class Game:
-    """Plays `policy` against `critic`, on `real` pictures (count, channels, height, width)."""
+    """Plays `policy` against the critic of `score`, on the real `images` or on the real `trees`."""
 
     def __init__(
         self,
         policy: Policy,
-        critic: Critic,
+        score: CriticScorer,
         estimator: RewardEstimator,
         sampler: Sampler,
-        renderer: Renderer,
-        real: Tensor,
+        images: Tensor | None,
         config: Config,
     ) -> None:
-        self.policy, self.critic, self.estimator = policy, critic, estimator
-        self.sampler, self.renderer, self.real, self.config = sampler, renderer, real, config
-        reward, largest = REWARDS[config.reward], largest_extent(real)
-        self.score = CriticScorer(sampler.grammar, renderer, critic, reward, largest, config.oversize_cost)
+        self.policy, self.score, self.critic, self.estimator = policy, score, score.critic, estimator
+        self.sampler, self.images, self.config = sampler, images, config
+        self.trees = torch.empty(0, 0, dtype=torch.int64)
+        """(count, length) ids, once some are known."""
         adam = partial(torch.optim.Adam, betas=config.momentum)
         self.policy_optimiser = adam(policy.parameters(), config.policy_learning_rate)
-        self.critic_optimiser = adam(critic.parameters(), config.critic_learning_rate)
+        self.critic_optimiser = adam(self.critic.parameters(), config.critic_learning_rate)
         self.anchor = _frozen(policy)
         self._unused = torch.empty(0, 0)  # the policy's last words, which save the critic sampling its own
         estimator.follow(policy)
@@ -67,10 +67,15 @@ class Game:
     def policy_step(self) -> Metrics:
         """Sample a batch of words, estimate what each choice was worth, and apply REINFORCE."""
         config, sampler = self.config, self.sampler
-        episodes = sampler.sample(self.policy.train(config.dropout), config.batch_size).trimmed()
-        expected = self.estimator.expect(episodes)
-        values = self.estimator.estimate(episodes, self.score)
-        advantage = advantages(values - expected, episodes.chosen, config.baseline)
+        episodes = self._episodes(config.batch_size)
+        if config.objective == "maligan":
+            values = self.estimator.estimate(episodes, self.score)
+            weights = importance_weights(values, episodes.chosen)
+        else:
+            expected = self.estimator.expect(episodes, self.score)
+            values = self.estimator.estimate(episodes, self.score)
+            weights = values - expected
+        advantage = advantages(weights * episodes.free, episodes.free, config.baseline)
         reached = range(episodes.words.shape[1])
         for positions in [[position] for position in reached] if config.update_each_position else [reached]:
             log_probabilities = sampler.log_probabilities(self.policy, episodes)
@@ -82,7 +87,9 @@ class Game:
         self._unused = episodes.words
         return {
             "reward": float(values[:, 0].mean()),
-            "entropy": float(entropies(log_probabilities.detach())[episodes.chosen].mean()),
+            "entropy": float(
+                entropies(log_probabilities.detach()[:MEASURED])[episodes.free[:MEASURED]].mean()
+            ),
         }
 
     def critic_step(self, count: int) -> Metrics:
@@ -93,36 +100,50 @@ class Game:
             self.critic_optimiser.state.clear()
         words, self._unused = self._unused[:count], self._unused[:0]
         if len(words) < count:
-            words = TreeGenerator(self.policy, self.sampler).words(count)
-        learner, rows = (self.critic, self.critic_optimiser), draw(len(self.real), count)
-        return _mean(
-            [
-                train_critic(*learner, self.renderer, words, self.real, rows, config.critic_batch_size)
-                for _ in range(config.critic_epochs)
-            ]
-        )
+            free = TreeGenerator(self.policy, self.sampler)
+            words = self._episodes(count).words if config.infilling else free.words(count)
+        real = self._known_trees() if self.critic.reads_words or self.images is None else self.images
+        lesson = self.score, self.critic_optimiser, words, real, draw(len(real), count)
+        return _mean([train_critic(*lesson, config.critic_batch_size) for _ in range(config.critic_epochs)])
+
+    def _episodes(self, count: int) -> Episodes:
+        if not self.config.infilling:
+            return self.sampler.sample(self.policy.train(self.config.dropout), count).trimmed()
+        trees = self._known_trees()
+        partials = hide(self.sampler.grammar, trees[draw(len(trees), count)], self.config.infilling)
+        return fill(self.sampler, self.policy, partials)[0].trimmed()
+
+    def _known_trees(self) -> Tensor:
+        if not len(self.trees):
+            raise RunError("infilling and a critic of words need real trees or readings, and there are none")
+        return self.trees
 
 
 def train_critic(
-    critic: Critic,
+    score: CriticScorer,
     optimiser: torch.optim.Optimizer,
-    renderer: Renderer,
     words: Tensor,
     real: Tensor,
     rows: Tensor,
     batch_size: int,
 ) -> Metrics:
-    """Take one pass over the pictures of `words` and as many `rows` of the `real` ones."""
-    critic.train()
+    """Take one pass over `words` and as many `rows` of the `real` pictures or words."""
+    critic = score.critic.train()
     count, loss_sum, correct = len(words), 0.0, 0
+    if critic.reads_words:
+        length = max(words.shape[1], real.shape[1])
+        words, real = (
+            functional.pad(side, (0, length - side.shape[1]), value=PAD) for side in (words, real[rows])
+        )
+        rows = torch.arange(count)
     for batch in torch.split(torch.randperm(2 * count), batch_size):
         # Generated pictures are drawn a batch at a time, so memory does not grow with their count.
         is_real = batch < count
-        images = torch.empty((len(batch), *renderer.shape), dtype=torch.uint8)
-        images[is_real] = real[rows[batch[is_real]]]
+        shown = real.new_empty((len(batch), *real.shape[1:]))
+        shown[is_real] = real[rows[batch[is_real]]]
         if not is_real.all():
-            images[~is_real] = renderer.render(words[batch[~is_real] - count])
-        loss, logits = critic.lesson(images, is_real)
+            shown[~is_real] = score.show(words[batch[~is_real] - count])
+        loss, logits = critic.lesson(shown, is_real)
         descend(optimiser, loss, "critic")
         loss_sum += functional.binary_cross_entropy_with_logits(logits, is_real.float()).item() * len(batch)
         correct += int(((logits > 0) == is_real).sum())
@@ -135,8 +156,7 @@ def draw(total: int, count: int) -> Tensor:
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor, whose: str) -> None:
-    if not loss.isfinite():
-        raise RunError(f"the {whose}'s loss is {loss.item()}; lower the learning rates")
+    require_finite(loss, whose)
     optimiser.zero_grad()
     torch.autograd.backward(loss)
     optimiser.step()

@@ -1,17 +1,24 @@
 """What training makes: something that samples trees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
+from seqgan_trees.data import Images, as_image_set
 from seqgan_trees.errors import ConfigError
-from seqgan_trees.grammar import Grammar, Tree
+from seqgan_trees.grammar import Grammar, Tree, unpadded
 from seqgan_trees.policies import Policy, Sampler
+from seqgan_trees.policies.filling import fill
 from seqgan_trees.randomness import seeded
-from seqgan_trees.reading import Reader
+from seqgan_trees.reading import Evolution, Reader
+from seqgan_trees.reading.reader import EFFORT
+from seqgan_trees.renderers import Renderer
 
 WORDS_AT_ONCE = 1024
+FILLINGS = 16  # that compete for each sample
+PATIENCE = 10  # batches with no new tree
 
 
 @dataclass(frozen=True)
@@ -26,19 +33,81 @@ class TreeGenerator:
     def grammar(self) -> Grammar:
         return self.sampler.grammar
 
-    def sample(self, count: int, seed: int | None = None, *, temperature: float = 1.0) -> list[Tree]:
+    def sample(
+        self,
+        count: int,
+        seed: int | None = None,
+        *,
+        temperature: float = 1.0,
+        unique: bool = False,
+        partial: Tree | str | None = None,
+    ) -> list[Tree]:
         """Return `count` trees: the same ones for the same `seed`, and new ones each time for `None`.
 
-        A `temperature` below 1 favours the likelier symbols, and gives up some variety for it.
+        A `temperature` below 1 favours the likelier symbols, and gives up some variety for it. With `unique`
+        no tree comes twice. A `partial` tree is part of each, and may be text with `?` for its holes.
         """
+        if count < 0:
+            raise ConfigError(f"the number of samples cannot be negative: {count}")
         tempered = replace(self, sampler=replace(self.sampler, temperature=temperature))
+        shape = self.grammar.parse(partial, holes=True) if isinstance(partial, str) else partial
+
+        def draw(size: int) -> list[Tree]:
+            return self.grammar.unpack(
+                tempered.words(size) if shape is None else tempered._filled(shape, size)
+            )
+
         with seeded(seed):
-            return self.grammar.unpack(tempered.words(count))
+            return _different(draw, count) if unique else draw(count)
 
     def words(self, count: int) -> Tensor:
         """Return (count, max_length) ids, sampled without dropout from torch's global random numbers."""
-        if count < 0:
-            raise ConfigError(f"the number of samples cannot be negative: {count}")
         self.policy.eval()
-        sizes = [min(WORDS_AT_ONCE, count - first) for first in range(0, max(count, 1), WORDS_AT_ONCE)]
-        return torch.cat([self.sampler.sample(self.policy, size).words for size in sizes])
+        return torch.cat(
+            [self.sampler.sample(self.policy, size).words for size in _sizes(count, WORDS_AT_ONCE)]
+        )
+
+    def read(self, images: Images, renderer: Renderer, *, effort: int = EFFORT) -> list[Tree | None]:
+        """Return the closest tree that is found for each picture, or `None`.
+
+        The reader weighs `effort` trees for each. Without one, so many rounds of search start from samples.
+        """
+        pictures = as_image_set(images, renderer).images
+        if self.reader:
+            return self.reader.read(pictures, renderer, effort=effort)
+        with seeded(0):
+            search = Evolution(self.grammar, renderer, pictures, self.sampler.max_length)
+            search.offer(unpadded(self.grammar.trim(self.words(2 * WORDS_AT_ONCE))))
+            for _ in range(effort):
+                if not search.is_done:
+                    search.round()
+        return [self.grammar.decode(word) if word else None for word in search.words(1)]
+
+    def _filled(self, partial: Tree, count: int) -> Tensor:
+        """The policy sees only what comes before a hole. So each sample is one of several fillings, picked
+        by how likely they make the given symbols, which brings in what comes after.
+        """
+        word, chosen = torch.tensor(self.grammar.encode_partial(partial)), []
+        for size in _sizes(count, WORDS_AT_ONCE // FILLINGS):
+            episodes, likelihood = fill(self.sampler, self.policy, word.expand(size * FILLINGS, -1))
+            picks = torch.multinomial(likelihood.view(size, FILLINGS).softmax(1), 1)[:, 0]
+            chosen.append(episodes.words[FILLINGS * torch.arange(size) + picks])
+        return torch.cat(chosen)
+
+
+def _sizes(count: int, most: int) -> list[int]:
+    return [min(most, count - first) for first in range(0, max(count, 1), most)]
+
+
+def _different(draw: Callable[[int], list[Tree]], count: int) -> list[Tree]:
+    found, size, vain = dict.fromkeys(draw(count)), 16, 0
+    while (known := len(found)) < count:
+        size = min(WORDS_AT_ONCE, 4 * max(size, count - known))
+        found |= dict.fromkeys(draw(size))
+        vain = 0 if len(found) > known else vain + size
+        if vain >= PATIENCE * WORDS_AT_ONCE:
+            raise ConfigError(
+                f"the policy wrote only {known} different trees, and no new one in {vain:,} tries; "
+                f"ask for fewer than {count}, or raise the temperature"
+            )
+    return list(found)[:count]

@@ -1,15 +1,14 @@
 """What a person needs to see of a run: figures on its samples, and the samples themselves."""
 
-import hashlib
-
-import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
 from seqgan_trees.grammar import PAD, Grammar
+from seqgan_trees.ink import fingerprints
+from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards.scoring import distinct_trees
 
-MARGIN, HEADING = 4, 16  # pixels
+MARGIN, HEADING, SHEET_COLUMN = 4, 16, 400  # pixels
 MEASURED_SAMPLES = 500
 
 
@@ -26,26 +25,23 @@ def describe(grammar: Grammar, words: Tensor) -> dict[str, float]:
     }
 
 
-def fingerprints(images: Tensor) -> list[bytes]:
-    """Return a key for each picture, which equal pictures share."""
-    return [hashlib.sha1(image).digest() for image in images.contiguous().numpy()]
-
-
 def distinct_share(images: Tensor) -> float:
     return len(set(fingerprints(images))) / len(images)
 
 
-def contact_sheet(columns: dict[str, Tensor]) -> Image.Image:
-    """Set batches of (count, channels, height, width) pictures side by side, each under its heading."""
-    count, _, height, width = next(iter(columns.values())).shape
-    pitch = max(width, 64) + MARGIN
-    sheet = Image.new(
-        "RGB", (MARGIN + len(columns) * pitch, HEADING + count * (height + MARGIN)), "gainsboro"
-    )
+def contact_sheet(columns: dict[str, Tensor], renderer: Renderer) -> Image.Image:
+    """Set batches of the renderer's pictures side by side, each under its heading. Narrow ones share a row."""
+    _, height, width = renderer.shape
+    across = max(1, min(4, SHEET_COLUMN // width))
+    pitch, rows = max(across * (width + MARGIN), 64), -(-max(map(len, columns.values())) // across)
+    size = MARGIN + len(columns) * (pitch + MARGIN), HEADING + rows * (height + MARGIN)
+    sheet = Image.new("RGB", size, "gainsboro")
     for column, (heading, images) in enumerate(columns.items()):
-        left = MARGIN + column * pitch
+        left = MARGIN + column * (pitch + MARGIN)
         ImageDraw.Draw(sheet).text((left, 2), heading, "black")
-        for row, image in enumerate(images):
-            shown = image.permute(1, 2, 0) if len(image) == 3 else 255 - torch.amax(image, 0)
-            sheet.paste(Image.fromarray(shown.numpy()), (left, HEADING + row * (height + MARGIN)))
+        for index, image in enumerate(images):
+            row, place = divmod(index, across)
+            sheet.paste(
+                renderer.picture(image), (left + place * (width + MARGIN), HEADING + row * (height + MARGIN))
+            )
     return sheet

@@ -17,6 +17,15 @@ def advantages(values: Tensor, chosen: Tensor, baseline: float | Literal["mean"]
     return (values - baseline) * chosen
 
 
+def importance_weights(log_odds: Tensor, chosen: Tensor) -> Tensor:
+    """MaliGAN's and BGAN's D / (1 - D), from Q (batch, length), scaled to a mean of 1 at each position.
+
+    A word that has ended goes on counting with its last value, as it is still part of the batch.
+    """
+    last = log_odds.gather(1, chosen.sum(1, keepdim=True) - 1)
+    return len(log_odds) * log_odds.where(chosen, last).softmax(0)
+
+
 def entropies(log_probabilities: Tensor) -> Tensor:
     """Return the bits (batch, length) of distributions (batch, length, symbols), masked or not."""
     finite = log_probabilities.where(log_probabilities.isfinite(), 0)
@@ -37,4 +46,5 @@ def reinforce(
 ) -> Tensor:
     """Return each position's loss (length,), as a mean over the batch. Their sum is REINFORCE's loss."""
     of_choices = log_probabilities.gather(2, episodes.words.clamp(min=0)[..., None])[..., 0]
-    return -(of_choices * advantage + entropy_bonus * entropies(log_probabilities)).mean(0)
+    bonus = entropy_bonus * entropies(log_probabilities) if entropy_bonus else 0
+    return -(of_choices * advantage + bonus).mean(0)

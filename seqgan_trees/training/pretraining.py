@@ -12,7 +12,7 @@ from seqgan_trees.optimiser import Muon, warm_then_cool
 from seqgan_trees.policies import Policy, Sampler
 
 LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 0.015, 0.15, 64
-WORDS_IN_A_ROUND = 4096
+WORDS_IN_A_ROUND, MASKED_TOGETHER = 4096, 8  # the second in batches
 PATIENCE = 4  # passes over the words with no gain on the held-out ones
 AVERAGED_STEPS = 100
 
@@ -66,14 +66,18 @@ class Pretraining:
     def _losses(self, policy: Policy, words: Tensor) -> Iterator[Tensor]:
         """Yield the summed nats of batches of words with like lengths, in random order."""
         lengths = (words != PAD).sum(1)
-        masks = self.sampler.grammar.masks(words[:, : lengths.max()], self.sampler.max_length)
         # Lengths are blurred: batches that are all short or all long pull the choice to stop to and fro.
         blurred = lengths * (1 + 0.5 * torch.rand(len(words)))
         batches = blurred.argsort().tensor_split(-(-len(words) // BATCH_SIZE))
-        for index in torch.randperm(len(batches)).tolist():
-            rows = batches[index]
-            batch = words[rows, : lengths[rows].max()]
-            logits = policy.along(batch).where(masks[rows, : batch.shape[1]], -torch.inf)
-            yield functional.cross_entropy(
-                logits.flatten(0, 1), batch.flatten(), ignore_index=PAD, reduction="sum"
+        for group in torch.randperm(len(batches)).split(MASKED_TOGETHER):
+            members = [batches[index] for index in group.tolist()]
+            together = torch.cat(members)
+            masks = self.sampler.grammar.masks(
+                words[together, : lengths[together].max()], self.sampler.max_length
             )
+            for rows, mask in zip(members, masks.split([len(rows) for rows in members]), strict=True):
+                batch = words[rows, : lengths[rows].max()]
+                logits = policy.along(batch).where(mask[:, : batch.shape[1]], -torch.inf)
+                yield functional.cross_entropy(
+                    logits.flatten(0, 1), batch.flatten(), ignore_index=PAD, reduction="sum"
+                )

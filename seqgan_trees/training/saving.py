@@ -26,39 +26,40 @@ class RunFolder:
     def __init__(
         self, path: str | Path, generator: TreeGenerator, config: Config, seed: int, data: str
     ) -> None:
-        self.path, grammar, reader = Path(path), generator.grammar, generator.reader
-        self._networks: dict[str, nn.Module] = {POLICY: generator.policy}
-        self._networks |= {READER: reader.network} if reader else {}
-        description = {
+        self.path, grammar = Path(path), generator.grammar
+        self._description: dict[str, Any] = {
             "format": FORMAT,
             "seed": seed,
             "data": data,
-            "config": vars(config)
-            | {"max_length": config.longest, "frequencies": config.frequencies and dict(config.frequencies)},
+            "config": vars(config) | {"frequencies": config.frequencies and dict(config.frequencies)},
             "policy": _described(generator.policy),
-            "reader": reader and _described(reader.network),
             "grammar": {
                 **_described(grammar),
                 "notation": asdict(grammar.notation),
                 "symbols": [asdict(symbol) for symbol in grammar.alphabet],
             },
         }
-        self._description = json.dumps(description, indent=1)
-        self._started = False
+        self._written: dict[str, Any] | None = None
         _refuse_existing(self.path)
 
-    def record(self, metrics: Mapping[str, float], sheet: Image.Image) -> None:
+    def record(
+        self, generator: TreeGenerator, metrics: Mapping[str, float], sheet: Image.Image | None
+    ) -> None:
         """Save the networks as they are now, with this iteration's metrics and samples."""
-        if not self._started:  # only now, so that a run that fails at once does not use up its folder
+        if not self._written:  # only now, so that a run that fails at once does not use up its folder
             _refuse_existing(self.path)
             self.path.mkdir(parents=True, exist_ok=True)
-            _replace(self.path / DESCRIPTION, self._description.encode())
-            self._started = True
-        for name, network in self._networks.items():
-            self.save(name, network)
-        picture = io.BytesIO()
-        sheet.save(picture, "PNG")
-        _replace(self.path / SHEET, picture.getvalue())
+        self.save(POLICY, generator.policy)
+        if reader := generator.reader:
+            self.save(READER, reader.network)
+        description = self._description | {"reader": reader and _described(reader.network)}
+        if description != self._written:
+            _replace(self.path / DESCRIPTION, json.dumps(description, indent=1).encode())
+            self._written = description
+        if sheet:
+            picture = io.BytesIO()
+            sheet.save(picture, "PNG")
+            _replace(self.path / SHEET, picture.getvalue())
         with (self.path / METRICS).open("a", encoding="utf-8") as file:
             print(json.dumps(metrics), file=file)
 

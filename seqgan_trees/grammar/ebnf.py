@@ -1,0 +1,129 @@
+"""From rules in Lark's EBNF to symbols and sorts. Lark expands the operators, imports and templates."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import count, islice, product
+from re import _parser as regex  # type: ignore[attr-defined]
+from typing import Any, NamedTuple
+
+import lark
+from lark.grammar import Rule
+
+from seqgan_trees.errors import GrammarError
+from seqgan_trees.grammar.symbol import MAX_ARITY, Symbol, literal
+
+MOST_TEXTS = 10_000  # of one terminal
+
+
+class Form(NamedTuple):
+    """A symbol, before it has a sort and a name of its own."""
+
+    name: str
+    template: str
+    operands: tuple[str, ...] = ()
+
+
+def read_ebnf(text: str, start: str, path: str | None) -> tuple[list[Symbol], dict[str, list[str]]]:
+    """Return the symbols, and the sorts that each sort includes. Imports are relative to `path`."""
+    try:
+        parser = lark.Lark(text, start=start, maybe_placeholders=False, source_path=path)
+    except (lark.LarkError, OSError) as error:
+        raise GrammarError(f"{path or 'the grammar'} cannot be read: {str(error).strip()}") from None
+    rules = {str(rule.origin.name) for rule in parser.rules}
+    if start not in rules:
+        raise GrammarError(f"no rule is named '{start}'; name the one for whole trees with start=")
+    defined = [name for name, parameters, *_ in parser.grammar.rule_defs if not parameters]
+    if unused := [f"'{name}'" for name in defined if name not in rules]:
+        raise GrammarError(f"the rule {', '.join(unused)} cannot be reached from '{start}'")
+
+    patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in parser.terminals}
+    space = " " if any(re.fullmatch(patterns[name], " ") for name in parser.ignore_tokens) else ""
+    used = dict.fromkeys(part.name for rule in parser.rules for part in rule.expansion if part.is_term)
+    texts = {name: _texts(name, patterns.get(name)) for name in used}
+    alternatives = Counter(rule.origin for rule in parser.rules)
+    owners: dict[Form, list[str]] = {}
+    includes: dict[str, list[str]] = {}
+    for rule in parser.rules:
+        form = _form(rule, texts, space, is_alone=alternatives[rule.origin] == 1)
+        if form.template == "#1" and not rule.alias:
+            includes.setdefault(str(rule.origin.name), []).append(form.operands[0])
+        else:
+            owners.setdefault(form, []).append(str(rule.origin.name))
+    for name in dict.fromkeys(str(p.name) for rule in parser.rules for p in rule.expansion if _is_operand(p)):
+        for spelling in texts.get(name, ()):
+            owners.setdefault(Form(spelling, literal(spelling)), []).append(name)
+    return _symbols(owners, includes), includes
+
+
+def _is_operand(part: lark.grammar.Symbol) -> bool:
+    return not getattr(part, "filter_out", False)
+
+
+def _form(rule: Rule, texts: dict[str, list[str]], space: str, *, is_alone: bool) -> Form:
+    operands = tuple(str(part.name) for part in rule.expansion if _is_operand(part))
+    name = re.sub(r"^__(.*)_(?:star|plus)_\d+$", r"\1_items", rule.origin.name)
+    if len(operands) > MAX_ARITY:
+        raise GrammarError(
+            f"the rule '{name}' has an alternative with {len(operands)} operands ({' '.join(operands)}), "
+            f"and {MAX_ARITY} is the most; move some of them into a rule of their own"
+        )
+    numbers = count(1)
+    pieces = [f"#{next(numbers)}" if _is_operand(p) else literal(texts[p.name][0]) for p in rule.expansion]
+    if not operands and not is_alone and name == rule.origin.name:
+        name = space.join(texts[part.name][0] for part in rule.expansion) or f"no_{name}"
+    return Form(str(rule.alias or name), space.join(pieces) or " ", operands)
+
+
+def _symbols(owners: dict[Form, list[str]], includes: dict[str, list[str]]) -> list[Symbol]:
+    """Number the forms that share a name. One that several rules have gets a sort that they all include."""
+    symbols: dict[str, Symbol] = {}
+    names = {form.name for form in owners}
+    for (name, template, operands), rules in owners.items():
+        if name in symbols:
+            name = next(new for number in count(2) if (new := f"{name}_{number}") not in names)
+            names.add(name)
+        sort = " | ".join(rules := list(dict.fromkeys(rules)))
+        for rule in rules:
+            if rule != sort and sort not in includes.setdefault(rule, []):
+                includes[rule].append(sort)
+        symbols[name] = Symbol(name, len(operands), template, sort=sort, operand_sorts=operands)
+    return list(symbols.values())
+
+
+def _texts(terminal: str, pattern: str | None) -> list[str]:
+    """Return all that a terminal matches."""
+
+    def listed(texts: Iterable[str]) -> list[str]:
+        if len(found := list(islice(texts, MOST_TEXTS + 1))) > MOST_TEXTS:
+            raise too_many
+        return found
+
+    def sequence(steps: Any) -> list[str]:
+        return listed(map("".join, product(*(step(str(kind), value) for kind, value in steps))))
+
+    def step(kind: str, value: Any) -> list[str]:
+        match kind:
+            case "LITERAL":
+                return [chr(value)]
+            case "RANGE":
+                return listed(map(chr, range(value[0], value[1] + 1)))
+            case "CATEGORY" if str(value) == "CATEGORY_DIGIT":
+                return list("0123456789")
+            case "IN":
+                return listed(text for option in value for text in sequence([option]))
+            case "BRANCH":
+                return listed(text for option in value[1] for text in sequence(option))
+            case "SUBPATTERN":
+                return sequence(value[-1])
+            case "MAX_REPEAT" if value[1] <= 100:
+                return listed(t for n in range(value[0], value[1] + 1) for t in sequence([*value[2]] * n))
+        raise too_many
+
+    too_many = GrammarError(
+        f"the terminal {terminal} ({pattern}) is open-ended, or has over {MOST_TEXTS:,} texts; each text "
+        "becomes a symbol, so list them, or write the repetition as a rule"
+    )
+    if pattern is None:
+        raise too_many
+    return sorted(dict.fromkeys(sequence(regex.parse(pattern))), key=len)

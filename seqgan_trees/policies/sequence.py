@@ -1,0 +1,35 @@
+"""SeqGAN's policy, for words that are plain sequences."""
+
+import torch
+from torch import Tensor, nn
+from typing_extensions import override
+
+from seqgan_trees.grammar import PAD
+from seqgan_trees.policies.base import Policy
+from seqgan_trees.recurrent import LSTM
+
+
+class SequencePolicy(Policy):
+    """An embedding, an LSTM and a linear layer. `symbols` is the alphabet's size, which may be thousands."""
+
+    def __init__(self, symbols: int, *, hidden: int = 64) -> None:
+        super().__init__()
+        self.settings = {"symbols": symbols, "hidden": hidden}
+        self.embedding, self.lstm = nn.Embedding(symbols + 1, hidden), LSTM(hidden, hidden)
+        self.output = nn.Linear(hidden, symbols)
+        nn.init.normal_(self.embedding.weight, std=0.1)
+
+    @override
+    def start(self, batch: int) -> Tensor:
+        return self.output.weight.new_zeros(batch, 2, self.lstm.hidden_size)
+
+    @override
+    def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        state = [part[None].contiguous() for part in memory.unbind(1)]
+        features, state = self.lstm(self.embedding(previous - PAD), state)
+        return self.output(features), torch.cat(state).transpose(0, 1)
+
+    @override
+    def favour(self, log_weights: Tensor) -> None:
+        with torch.no_grad():
+            self.output.bias.copy_(log_weights)

@@ -1,0 +1,119 @@
+"""Reading with no network: breed trees, draw them, and keep for each picture the closest."""
+
+import math
+import random
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqgan_trees.grammar import Grammar, padded
+from seqgan_trees.ink import fingerprints
+from seqgan_trees.reading.dreams import Dreamer
+from seqgan_trees.reading.mutations import Mutations, Word
+from seqgan_trees.renderers import Renderer
+
+BRED, INVENTED, AT_ONCE = 1800, 200, 500  # trees
+SYMBOL_COST = 0.0005  # in distance, so that the simplest of like trees wins
+EXACT, CLOSE, ROUGH = -1.0, 0.05, 0.3  # distances
+SOLVED, PATIENCE = 0.995, (3, 60)  # the share of exact readings, and rounds with no gain: with it and without
+MOST_FEATURES, MOST_IN_ALL, MOST_TRIED = 8192, 5_000_000, 2_000_000
+
+
+class Evolution:
+    """Holds the closest tree so far for each of the `real` pictures. Equal pictures count as one.
+
+    Every tree that is drawn is compared with all pictures, in one matrix product, so each picture gains from
+    the search for the others. No tree is tried twice. Parents are each picture's best tree so far, and its
+    best of the last round, which moves on where the first is stuck.
+    """
+
+    def __init__(self, grammar: Grammar, renderer: Renderer, real: Tensor, max_length: int) -> None:
+        self.grammar, self.renderer, self.max_length = grammar, renderer, max_length
+        self._kinds: dict[bytes, int] = {}
+        self._kind = torch.tensor(
+            [self._kinds.setdefault(key, len(self._kinds)) for key in fingerprints(real)]
+        )
+        count = len(self._kinds)
+        self._pool = math.ceil(math.sqrt(real[0].numel() / max(256, min(MOST_FEATURES, MOST_IN_ALL / count))))
+        rows = torch.zeros(count, dtype=torch.int64).scatter_(0, self._kind, torch.arange(len(real)))
+        self._targets = torch.cat([self._features(real[part]) for part in rows.split(AT_ONCE)])
+        self._ink = self._targets.square().sum(1)
+        self._best: list[Word] = [[] for _ in range(count)]
+        self._latest: list[Word] = [[] for _ in range(count)]
+        self._costs, self._distances = torch.full((2, count), torch.inf)
+        self._tried: set[int] = set()
+        self._quiet, self._chance = 0, random.Random(int(torch.randint(2**62, ())))
+        self._mutations = Mutations(grammar, self._chance)
+        self._dreamer = Dreamer(grammar, min(max_length, grammar.smallest + 12))
+
+    def round(self) -> dict[str, float]:
+        """Try some 2,000 new trees."""
+        smallest, known = self.grammar.smallest, [word for word in self._best if word]
+        sizes = smallest - 1 + (self.max_length - smallest + 2) ** torch.rand(INVENTED if known else BRED)
+        words = self._dreamer.invent(sizes.long())
+        if known:
+            donors = words + self._chance.choices(known, k=len(words))
+            needs = self._kind.bincount().sqrt() * torch.where(self._distances == EXACT, 0.05, 1)
+            for kind in torch.multinomial(needs, BRED, replacement=True).tolist():
+                parents = self._best if self._chance.random() < 0.6 else self._latest
+                words.append(self._mutations.of(parents[kind], donors))
+        self.offer(words)
+        return self.shares()
+
+    def offer(self, words: list[Word]) -> None:
+        """Draw those of these words that are new, and keep them for the pictures that they come closest to."""
+        if len(self._tried) > MOST_TRIED:
+            self._tried.clear()
+        new = {hash(tuple(word)): word for word in words if len(word) <= self.max_length}
+        words = [word for key, word in new.items() if key not in self._tried]
+        self._tried.update(new)
+        admitted = self.grammar.admits(padded(words), self.max_length).tolist()
+        words = [word for word, is_admitted in zip(words, admitted, strict=True) if is_admitted]
+        self._quiet += 1
+        lowest = torch.full_like(self._costs, torch.inf)
+        for first in range(0, len(words), AT_ONCE):
+            batch = words[first : first + AT_ONCE]
+            sizes = SYMBOL_COST * torch.tensor([len(word) for word in batch])
+            costs, choices = self._compare(self.renderer.render(padded(batch))).add_(sizes).min(1)
+            for kind in (costs < lowest).nonzero()[:, 0].tolist():
+                self._latest[kind] = batch[choices[kind]]
+            lowest = lowest.minimum(costs)
+        for kind in (lowest < self._costs - 1e-5).nonzero()[:, 0].tolist():
+            self._best[kind], self._costs[kind], self._quiet = self._latest[kind], lowest[kind], 0
+        distances = self._costs - SYMBOL_COST * torch.tensor([len(word) for word in self._best])
+        self._distances = distances.where(distances > EXACT / 2, EXACT)
+
+    def words(self, limit: float = ROUGH) -> list[Word]:
+        """Return each picture's tree if it is within this distance, and else an empty word."""
+        within = (self._distances <= limit).tolist()
+        return [self._best[kind] if within[kind] else [] for kind in self._kind.tolist()]
+
+    @property
+    def is_done(self) -> bool:
+        return self._quiet >= PATIENCE[self.shares()["read_exactly"] < SOLVED]
+
+    def shares(self) -> dict[str, float]:
+        distances = self._distances[self._kind].double()
+        limits = {"read_exactly": EXACT, "read_closely": CLOSE, "read_roughly": ROUGH}
+        shares = {name: float((distances <= limit).double().mean()) for name, limit in limits.items()}
+        return shares | {"search_distance": float(distances.clamp(0, 1).mean())}
+
+    def _compare(self, images: Tensor) -> Tensor:
+        """Return (pictures, images): |a - b|² / (|a|² + |b|²) of their features, or `EXACT`."""
+        features = self._features(images)
+        total = self._ink[:, None] + (features.square().sum(1) + 1e-6)
+        distances = (self._targets @ features.T).mul_(-2).div_(total).add_(1)
+        for column, key in enumerate(fingerprints(images)):
+            if key in self._kinds:
+                distances[self._kinds[key], column] = EXACT
+        return distances
+
+    def _features(self, images: Tensor) -> Tensor:
+        """Pixels, and a blurred copy that tells a near miss from a far one."""
+        fine = images / 255
+        if self._pool > 1:
+            fine = functional.avg_pool2d(fine, self._pool, ceil_mode=True)
+        step = max(2, min(fine.shape[2:]) // 8)
+        coarse = functional.avg_pool2d(functional.avg_pool2d(fine, step, ceil_mode=True), 2, 1, 1)
+        return torch.cat([fine.flatten(1), step * coarse.flatten(1)], 1)

@@ -1,0 +1,99 @@
+"""A renderer made of one drawing function."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from typing_extensions import override
+
+from seqgan_trees.errors import DataError, RenderError
+from seqgan_trees.grammar import Grammar, Tree, unpadded
+from seqgan_trees.jit import Array
+from seqgan_trees.renderers.base import Renderer
+from seqgan_trees.renderers.paper import Paper, Picture, as_image
+from seqgan_trees.renderers.workers import Spread
+
+REMEMBERED_BYTES = 2**28
+Draw = Callable[[Tree], Picture]
+
+
+class TreeRenderer(Renderer):
+    """Draws with `draw`, which turns a tree into a PIL image or an array, and depends on that tree alone.
+
+    The picture of a smallest tree sets the canvas, the channels and the background. Pictures are remembered,
+    up to 256 MB, and a slow function runs in worker processes.
+    """
+
+    draws_blanks = True
+
+    def __init__(self, grammar: Grammar, draw: Draw) -> None:
+        self.grammar, word = grammar, grammar.smallest_word()
+        first = _drawn(draw, grammar.decode(word))
+        self._pen = _Pen(draw, Paper.of(first), first.size)
+        self._spread = Spread(self._pen)
+        self._known = OrderedDict({tuple(word): self._pen.ink(first)})
+
+    @property
+    @override
+    def shape(self) -> tuple[int, int, int]:
+        return len(self._pen.paper.colour), self._pen.size[1], self._pen.size[0]
+
+    @override
+    def render(self, sequences: Tensor) -> Tensor:
+        words, known = [tuple(word) for word in unpadded(self.grammar.trim(sequences))], self._known
+        new = [word for word in dict.fromkeys(words) if word and word not in known]
+        known.update(zip(new, self._spread([self.grammar.decode(word) for word in new]), strict=True))
+        images = np.zeros((len(words), *self.shape), np.uint8)
+        for image, word in zip(images, words, strict=True):
+            if word:
+                image[:] = known[word]
+                known.move_to_end(word)
+        while len(known) * (np.prod(self.shape) + 1000) > REMEMBERED_BYTES:
+            known.popitem(last=False)
+        return torch.from_numpy(images)
+
+    @override
+    def ink(self, image: Image.Image) -> Array:
+        return self._pen.ink(image)
+
+    @override
+    def picture(self, ink: Tensor) -> Image.Image:
+        return self._pen.paper.picture(ink.numpy())
+
+
+@dataclass(frozen=True)
+class _Pen:
+    """All that a worker needs."""
+
+    draw: Draw
+    paper: Paper
+    size: tuple[int, int]
+
+    def __call__(self, tree: Tree) -> Array:
+        image = _drawn(self.draw, tree)
+        if len(self.paper.colour) == 1 and image.mode not in ("1", "L", "LA"):
+            raise RenderError(f"draw returned {image.mode} for {tree}, but grey for the smallest tree")
+        try:
+            return self.ink(image)
+        except DataError as error:
+            raise RenderError(f"draw must keep to one size, and does not for {tree}: {error}") from None
+
+    def ink(self, image: Image.Image) -> Array:
+        if image.size != self.size:
+            raise DataError("it has {}x{} pixels, and the canvas {}x{}".format(*image.size, *self.size))
+        return self.paper.ink(image)
+
+
+def _drawn(draw: Draw, tree: Tree) -> Image.Image:
+    try:
+        picture = draw(tree)
+    except Exception as error:
+        raise RenderError(f"draw raised {error!r} for {tree}") from error
+    try:
+        return as_image(picture)
+    except DataError as error:
+        raise RenderError(f"draw returned no picture for {tree}: {error}") from None

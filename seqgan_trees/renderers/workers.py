@@ -1,0 +1,82 @@
+"""Mapping a user's function over many inputs: here while it is quick, and in worker processes once it is not."""
+
+import pickle
+import time
+import warnings
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any, Generic, TypeVar
+
+import cloudpickle
+import loky
+import torch
+
+from seqgan_trees.errors import RenderError
+
+Input, Output = TypeVar("Input"), TypeVar("Output")
+SLOW = 0.0005  # seconds a call; below it, sending inputs and results costs what the workers gain
+WORTH_WORKERS = 1.0  # seconds of work, done or waiting
+CHUNK = 0.05  # seconds
+
+_function: Callable[[Any], Any]  # in a worker
+
+
+class Spread(Generic[Input, Output]):
+    """Uses torch's number of threads. Workers take seconds to start, and the work goes on here meanwhile."""
+
+    def __init__(self, function: Callable[[Input], Output]) -> None:
+        self.function, self._calls, self._seconds = function, 0, 0.0
+        self._pool: Any = None
+        self._started: Future[Any] | None = None
+        self._can_start = True
+
+    def __call__(self, inputs: Sequence[Input]) -> list[Output]:
+        results: list[Output] = []
+        while (left := len(inputs) - len(results)) and not (left > 1 and self._has_workers(left)):
+            start = time.perf_counter()
+            results.append(self.function(inputs[len(results)]))
+            self._calls, self._seconds = self._calls + 1, self._seconds + time.perf_counter() - start
+        if left:
+            chunk = max(
+                1, min(left // (4 * torch.get_num_threads()), int(CHUNK * self._calls / self._seconds))
+            )
+            try:
+                results += self._pool.map(_apply, inputs[len(results) :], chunksize=chunk)
+            except BrokenExecutor as error:
+                self._started, self._can_start = None, True
+                raise RenderError(f"a process died while it was drawing: {error}") from error
+        return results
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spread, (self.function,)
+
+    def _has_workers(self, waiting: int) -> bool:
+        each = self._seconds / max(1, self._calls)
+        if self._can_start and each > SLOW and self._seconds + each * waiting > WORTH_WORKERS:
+            self._start()
+        return self._started is not None and self._started.done()
+
+    def _start(self) -> None:
+        if torch.get_num_threads() == 1:
+            return
+        self._can_start = False
+        try:
+            function = cloudpickle.dumps(self.function)
+        except (pickle.PicklingError, TypeError) as error:
+            warnings.warn(f"draw runs on one core, as it cannot be sent to others: {error}", stacklevel=5)
+            return
+        self._pool = loky.ProcessPoolExecutor(
+            torch.get_num_threads(), initializer=_receive, initargs=(function,), env={"OMP_NUM_THREADS": "1"}
+        )
+        self._started = self._pool.submit(int)
+        weakref.finalize(self, self._pool.shutdown, wait=False)
+
+
+def _receive(function: bytes) -> None:
+    global _function
+    _function = pickle.loads(function)
+
+
+def _apply(argument: Any) -> Any:
+    return _function(argument)
