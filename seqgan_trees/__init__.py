@@ -1,9 +1,11 @@
 """Learn to generate syntax trees from pictures of what they should look like."""
 
+from seqgan_trees.checks import check
 from seqgan_trees.critics import CNNCritic, Critic, DenseCritic, DenseNetwork, PatchCritic, SequenceCritic
 from seqgan_trees.data import ImageSet, load_images
 from seqgan_trees.errors import (
     ConfigError,
+    ContractError,
     DataError,
     GrammarError,
     ParseError,
@@ -46,6 +48,7 @@ __all__ = [
     "CNNCritic",
     "Config",
     "ConfigError",
+    "ContractError",
     "Critic",
     "CriticScorer",
     "DataError",
@@ -83,6 +86,7 @@ __all__ = [
     "TreeRenderer",
     "TypedGrammar",
     "ValueEstimator",
+    "check",
     "evaluate",
     "export",
     "load",

@@ -40,3 +40,7 @@ class ConfigError(SeqGANError):
 
 class RunError(SeqGANError):
     """A run's folder cannot be written or opened, or its training cannot go on."""
+
+
+class ContractError(SeqGANError):
+    """A component does not do what its abstract class promises."""

@@ -65,9 +65,9 @@ def test_blank_pictures_are_named_and_left_out(papers, typeset, drawn):
         (lambda path: Image.new("L", (531, 106), 255).save(path), "no ink in their central 333x32"),
         (
             lambda path: Image.new("L", (531, 106), 0).save(path),
-            "1.png has no white or transparent background",
+            "1.png .* has no white or transparent background",
         ),
-        (lambda path: Image.new("I;16", (531, 106)).save(path), "1.png has 16 bits"),
+        (lambda path: Image.new("I;16", (531, 106)).save(path), "1.png .* has 16 bits"),
     ],
 )
 def test_unusable_data_says_why(tmp_path, typeset, write, message):

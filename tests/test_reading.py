@@ -19,7 +19,7 @@ from seqgan_trees.training.pretraining import Pretraining
 from toys import ALGEBRA, BOXES, StripRenderer, all_words, opinionated_policy, read, typed, word_probabilities
 
 TARGET = {"beside dot ring": 200, "frame frame ring": 100, "row ring frame dot dot": 60, "dot": 40}
-CONFIG = st.Config(max_length=6, rounds=2)
+CONFIG = st.Config(max_length=6, rounds=2, reader="network")
 
 
 def blots(count, height=20, width=60):

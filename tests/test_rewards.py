@@ -148,7 +148,7 @@ def test_a_wrong_value_network_does_not_bias_the_gradient_at_full_trace():
     estimator = st.ValueEstimator(5, trace=1, learning_rate=0)
     torch.nn.init.normal_(estimator.network.gain.weight, std=0.1)
     episodes = sampler.sample(policy, 60_000)
-    expected = estimator.expect(episodes)
+    expected = estimator.expect(episodes, SCORE)
     advantage = advantages(estimator.estimate(episodes, SCORE) - expected, episodes.chosen, 0.0)
     losses = reinforce(sampler.log_probabilities(policy, episodes), episodes, advantage, 0)
     assert expected.std() > 0.1

@@ -5,7 +5,7 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees.policies.context import tree_context
-from seqgan_trees.policies.sampler import _choose
+from seqgan_trees.policies.sampler import choose
 
 from toys import BOXES, all_words, opinionated_lstm, opinionated_policy, random_trees, word_probabilities
 
@@ -50,9 +50,9 @@ def test_unconstrained_words_have_full_length_and_need_not_finish():
     assert {tree.is_complete for tree in BOXES.unpack(words)} == {True, False}
 
 
-def test_no_luck_chooses_a_masked_symbol():
+def test_no_luckchooses_a_masked_symbol():
     logits = torch.tensor([[-torch.inf, 0.3, -torch.inf, 0.1, -torch.inf]] * 2)
-    assert sorted(_choose(logits, torch.tensor([0, 1 - 2**-24])).tolist()) == [1, 3]
+    assert sorted(choose(logits, torch.tensor([0, 1 - 2**-24])).tolist()) == [1, 3]
 
 
 def test_the_loss_replays_the_dropout_of_sampling():

@@ -108,7 +108,7 @@ def test_a_saved_run_samples_as_its_trainer_does(tmp_path, constrained):
     assert [
         json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()
     ] == trainer.history
-    assert Image.open(tmp_path / "samples.png").height > 16 * 12
+    assert Image.open(tmp_path / "samples.png").size == (284, 80)
 
 
 def test_a_run_of_format_1_opens():

@@ -53,7 +53,7 @@ def test_admits_knows_sorts_length_and_completeness():
             lambda: ALGEBRA.encode(read(ALGEBRA, "times plus x y x")),
             "operand 1 of 'times' has the sort 'atom'",
         ),
-        (lambda: st.Sampler(ALGEBRA, 2), "no tree of the grammar fits"),
+        (lambda: st.Sampler(ALGEBRA, 2), "no tree of the rule 'equation' fits"),
     ],
 )
 def test_mistakes_are_named(mistake, message):

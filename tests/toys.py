@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 import torch
+from PIL import Image, ImageDraw
 
 import seqgan_trees as st
 
@@ -150,3 +151,24 @@ def differ(ours, theirs):
 def read(grammar, names):
     """The tree of a word given as space-separated names."""
     return grammar.decode([grammar.alphabet.id_of(name) for name in names.split()])
+
+
+def draw_boxes(tree):
+    """White on black, with the operands side by side in their parent's box."""
+    image = Image.new("L", (36, 24))
+    pen = ImageDraw.Draw(image)
+
+    def draw(node, left, top, right, bottom):
+        box = left, top, max(left, right), max(top, bottom)
+        if not node.children:
+            pen.ellipse(box, 255 * (node.symbol.name == "dot"), 255)
+        elif node.symbol.name == "frame":
+            pen.rectangle(box, outline=255)
+            draw(node.children[0], left + 2, top + 2, right - 2, bottom - 2)
+        else:
+            width = (right - left) // len(node.children)
+            for place, child in enumerate(node.children):
+                draw(child, left + place * width, top, left + (place + 1) * width - 1, bottom)
+
+    draw(tree, 1, 1, 34, 22)
+    return image

@@ -10,7 +10,7 @@ class Critic(nn.Module, ABC):
     """Tells real pictures from generated ones. In eval mode, a verdict depends on its picture alone."""
 
     reads_words = False
-    """If true, it is shown (batch, length) ids in place of pictures, and real trees or readings must exist."""
+    """If true, it is shown (batch, length) ids in place of pictures, and needs real trees or readings."""
 
     @abstractmethod
     def forward(self, images: Tensor) -> Tensor:

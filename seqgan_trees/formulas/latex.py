@@ -193,7 +193,7 @@ class _Scope:
 
 
 def _start(syntax: Syntax) -> int:
-    trees = syntax.iter_subtrees_topdown()  # type: ignore[no-untyped-call]
+    trees = syntax.iter_subtrees_topdown()
     tokens = (part for tree in trees for part in tree.children)
     return next((token.start_pos or 0 for token in tokens if isinstance(token, Token)), 0)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import count, islice, product
-from re import _parser as regex  # type: ignore[attr-defined]
+from re import _parser as regex
 from typing import Any, NamedTuple
 
 import lark

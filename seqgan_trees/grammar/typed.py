@@ -26,7 +26,7 @@ class TypedGrammar(Grammar):
     """All trees of the sort `root` in which each operand has the sort that its symbol asks for.
 
     `includes` lists for a sort the others whose trees count as its own: with `{"sum": ["term"]}`, a term may
-    stand wherever a sum may. With `earley`, `parse` is slower and ignores precedence, but reads any templates.
+    stand wherever a sum may. With `earley`, `parse` is slower and knows no precedence, but is exact.
 
     A state is the least number of symbols that would finish the word, and then the sorts of the missing
     operands, next one first. Sorts are numbered from 1.
@@ -47,8 +47,9 @@ class TypedGrammar(Grammar):
         self.root, self._earley = root, earley
         self.settings = {"root": root, "includes": includes, "earley": earley}
         self._members = _members(symbols, root, includes)
-        _require_reachable(symbols, self._members, root)
+
         least = _least_sizes(symbols, self._members)
+        _require_reachable(symbols, self._members, root)
         numbers = {sort: number for number, sort in enumerate(least, 1)}
         sizes = torch.tensor([1 + sum(least[sort] for sort in symbol.operand_sorts) for symbol in symbols])
 
@@ -144,7 +145,7 @@ class ArityGrammar(TypedGrammar):
 def _members(
     symbols: list[Symbol], root: str, includes: Mapping[str, Sequence[str]]
 ) -> dict[str, frozenset[int]]:
-    """Return the symbols that can head a tree, for each sort that some place asks for."""
+    """Return the symbols that can head a tree, for each sort."""
     known = {symbol.sort for symbol in symbols} | set(includes)
     askers = {root: "the root"} | {sort: f"'{s.name}'" for s in symbols for sort in s.operand_sorts}
     for sort, asker in (askers | {part: f"'{s}'" for s in includes for part in includes[s]}).items():
@@ -154,7 +155,7 @@ def _members(
                 f"{', '.join(sorted(known))}"
             )
     members = {}
-    for sort in askers:
+    for sort in sorted(known):
         parts = [sort]
         for part in parts:
             parts += [further for further in includes.get(part, ()) if further not in parts]
@@ -181,10 +182,7 @@ def _least_sizes(symbols: list[Symbol], members: dict[str, frozenset[int]]) -> d
         sizes = [min(NEVER, 1 + sum(least[sort] for sort in symbol.operand_sorts)) for symbol in symbols]
         before = least
         least = {sort: min((sizes[index] for index in members[sort]), default=NEVER) for sort in members}
-    endless = [sort for sort, size in least.items() if size == NEVER]
-    finishing = {symbol.sort for symbol, size in zip(symbols, sizes, strict=True) if size < NEVER}
-    endless += [symbol.sort for symbol in symbols if symbol.sort not in finishing]
-    if endless:
+    if endless := [sort for sort, size in least.items() if size == NEVER]:
         raise GrammarError(
             f"no tree of the sort {_quoted(endless)} can ever finish: it needs a way to symbols of arity 0"
         )

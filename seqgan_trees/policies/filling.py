@@ -9,7 +9,7 @@ from torch.nn import functional
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar import OPEN, PAD, Grammar
 from seqgan_trees.policies.base import Policy
-from seqgan_trees.policies.sampler import Episodes, Sampler, choose
+from seqgan_trees.policies.sampler import Episodes, Sampler, choose, masked
 
 
 @torch.no_grad()
@@ -24,7 +24,7 @@ def fill(sampler: Sampler, policy: Policy, partials: Tensor) -> tuple[Episodes, 
     limits, likelihood = torch.zeros_like(words), torch.zeros(len(words))
     for at, logits in sampler.walk(policy.eval(), words):
         given, limit = cursors.read(at.rows), sampler.max_length - reserves[at.rows, cursors.at[at.rows]]
-        fitting = logits.where(grammar.allowed(at.state, limit - at.positions), -torch.inf)
+        fitting = masked(logits, grammar.allowed(at.state, limit - at.positions))
         symbols = choose(fitting.where((given == OPEN)[:, None], 0), torch.rand(len(given)))
         words[at.rows, at.positions] = symbols = symbols.where(given == OPEN, given)
         limits[at.rows, at.positions] = limit * (given == OPEN)

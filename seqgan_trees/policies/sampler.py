@@ -28,7 +28,7 @@ class Episodes:
     noise_seed: int | None = None
     """If the policy sampled in training mode, this replays its dropout, so that the loss sees that policy."""
     limits: Tensor | None = None
-    """If partial trees were filled, (batch, length): `max_length` as each choice saw it, and 0 where given."""
+    """For filled partial trees, (batch, length): `max_length` as each choice saw it, and 0 where given."""
 
     @property
     def chosen(self) -> Tensor:
@@ -91,11 +91,11 @@ class Sampler:
         """Return the distribution behind each symbol as (batch, length, symbols), and 0 where not `free`."""
         words, free = episodes.words, episodes.free[..., None]
         if episodes.noise_seed is None:  # nothing to replay, so all steps run at once
-            logits = policy.along(words) / self.temperature
+            logits = self._tempered(policy.along(words))
             if self.constrained:
                 limits = self.max_length if episodes.limits is None else episodes.limits
-                logits = logits.where(self.grammar.masks(words, limits) | ~free, -torch.inf)
-            return logits.log_softmax(2).where(free, 0)
+                logits = masked(logits, self.grammar.masks(words, limits) | ~free)
+            return logits.log_softmax(2) if free.all() else logits.log_softmax(2).where(free, 0)
         with seeded(episodes.noise_seed):
             steps = list(self.walk(policy, words))
         places = torch.cat([at.rows for at, _ in steps]), torch.cat([at.positions for at, _ in steps])
@@ -140,6 +140,9 @@ class Sampler:
         """
         return self._walk(policy, words, self._start(policy, len(words)), self.constrained)
 
+    def _tempered(self, logits: Tensor) -> Tensor:
+        return logits if self.temperature == 1 else logits / self.temperature
+
     def _start(self, policy: Policy, count: int) -> _Prefixes:
         rows = torch.arange(count)
         nothing = torch.zeros_like(rows), torch.full_like(rows, PAD)
@@ -151,13 +154,13 @@ class Sampler:
         grammar = self.grammar
         while len(at.rows):
             logits, memory = policy(at.previous[:, None], at.memory)
-            logits = logits[:, 0] / self.temperature
+            logits = self._tempered(logits[:, 0])
             if logits.shape[1] != len(grammar.alphabet):
                 raise ConfigError(
                     f"the policy rates {logits.shape[1]} symbols, but the grammar has {len(grammar.alphabet)}"
                 )
             if self.constrained:
-                logits = logits.where(grammar.allowed(at.state, self.max_length - at.positions), -torch.inf)
+                logits = masked(logits, grammar.allowed(at.state, self.max_length - at.positions))
             yield at, logits
             symbols = words[at.rows, at.positions]
             at = _Prefixes(at.rows, at.positions + 1, symbols, memory, grammar.advance(at.state, symbols))
@@ -174,6 +177,11 @@ def _joined(batches: tuple[Tensor, ...]) -> Tensor:
         return torch.cat(batches)
     widest = max(batch.shape[-1] for batch in batches)
     return torch.cat([functional.pad(batch, (0, widest - batch.shape[-1])) for batch in batches])
+
+
+def masked(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Set what is not allowed to -inf. Adding 1 - 1 / allowed is several times as fast as `where`."""
+    return logits + allowed.view(torch.uint8).to(logits.dtype).reciprocal_().neg_().add_(1)
 
 
 def choose(logits: Tensor, luck: Tensor) -> Tensor:

@@ -2,21 +2,26 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from typing_extensions import override
 
 from seqgan_trees.grammar import PAD
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.recurrent import LSTM
 
+LEVERAGE = 5  # so that the sharpness moves at a learning rate that leaves the many rare symbols in peace
+
 
 class SequencePolicy(Policy):
     """An embedding, an LSTM and a linear layer. `symbols` is the alphabet's size, which may be thousands."""
 
-    def __init__(self, symbols: int, *, hidden: int = 64) -> None:
+    def __init__(self, symbols: int, *, hidden: int = 128, dropout: float = 0.4) -> None:
         super().__init__()
-        self.settings = {"symbols": symbols, "hidden": hidden}
+        self.settings = {"symbols": symbols, "hidden": hidden, "dropout": dropout}
         self.embedding, self.lstm = nn.Embedding(symbols + 1, hidden), LSTM(hidden, hidden)
         self.output = nn.Linear(hidden, symbols)
+        self.dropout = nn.Dropout(dropout)
+        self.sharpness = nn.Parameter(torch.zeros(()))  # one weight, which even a noisy reward can set
         nn.init.normal_(self.embedding.weight, std=0.1)
 
     @override
@@ -26,8 +31,10 @@ class SequencePolicy(Policy):
     @override
     def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         state = [part[None].contiguous() for part in memory.unbind(1)]
-        features, state = self.lstm(self.embedding(previous - PAD), state)
-        return self.output(features), torch.cat(state).transpose(0, 1)
+        features, state = self.lstm(self.dropout(self.embedding(previous - PAD)), state)
+        factor, output = (LEVERAGE * self.sharpness).exp(), self.output
+        logits = functional.linear(factor * self.dropout(features), output.weight, factor * output.bias)
+        return logits, torch.cat(state).transpose(0, 1)
 
     @override
     def favour(self, log_weights: Tensor) -> None:

@@ -62,7 +62,7 @@ class Evolution:
         return self.shares()
 
     def offer(self, words: list[Word]) -> None:
-        """Draw those of these words that are new, and keep them for the pictures that they come closest to."""
+        """Draw those of these words that are new, and keep each where it comes closest."""
         if len(self._tried) > MOST_TRIED:
             self._tried.clear()
         new = {hash(tuple(word)): word for word in words if len(word) <= self.max_length}

@@ -38,7 +38,7 @@ class Mutations:
     # Each change returns the word from `at` on, or None where it finds nothing that fits the `place`.
 
     def _swap(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word | None:
-        """Take another symbol, often the next one, since those for sizes and positions tend to be in order."""
+        """Take another symbol, often the next one, as sizes and positions tend to be listed in order."""
         alike, chance = self._alike[place, self._arities[word[at]]], self._chance
         beside = bisect_left(alike, word[at]) + chance.choice((-1, 1))
         symbol = alike[beside % len(alike)] if chance.random() < 0.6 else chance.choice(alike)

@@ -31,7 +31,7 @@ class Renderer(ABC):
         """Draw (batch, length) ids as (batch, channels, height, width) uint8: background 0, ink up to 255."""
 
     def ink(self, image: Image.Image) -> Array:
-        """Turn a real picture into one like those of `render`. By default, cut the canvas out of its middle."""
+        """Turn a real picture into one like those of `render`. By default it is cut to the canvas."""
         return middle_ink(image, self.shape)
 
     def picture(self, ink: Tensor) -> Image.Image:

@@ -41,7 +41,7 @@ def as_image(picture: Picture) -> Image.Image:
         most = 255 if pixels.dtype.kind in "iu" else 1
         if not -0.001 <= pixels.min() <= pixels.max() <= most + 0.001:
             raise DataError(
-                f"pixels of {pixels.dtype} must lie from 0 to {most}, not from {pixels.min()} to {pixels.max()}"
+                f"pixels of {pixels.dtype} must lie from 0 to {most}, not {pixels.min()} to {pixels.max()}"
                 + "; turn levels up to 255 into uint8" * (most == 1)
             )
         pixels = (pixels * (255 / most)).round().astype(np.uint8)

@@ -31,7 +31,7 @@ class TreeRenderer(Renderer):
     draws_blanks = True
 
     def __init__(self, grammar: Grammar, draw: Draw) -> None:
-        self.grammar, word = grammar, grammar.smallest_word()
+        self.grammar, self.draw, word = grammar, draw, grammar.smallest_word()
         first = _drawn(draw, grammar.decode(word))
         self._pen = _Pen(draw, Paper.of(first), first.size)
         self._spread = Spread(self._pen)

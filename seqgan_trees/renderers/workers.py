@@ -1,4 +1,4 @@
-"""Mapping a user's function over many inputs: here while it is quick, and in worker processes once it is not."""
+"""Mapping a user's function over many inputs: here if it is quick, and else in worker processes."""
 
 import pickle
 import time
@@ -14,7 +14,8 @@ import torch
 
 from seqgan_trees.errors import RenderError
 
-Input, Output = TypeVar("Input"), TypeVar("Output")
+Input = TypeVar("Input")
+Output = TypeVar("Output")
 SLOW = 0.0005  # seconds a call; below it, sending inputs and results costs what the workers gain
 WORTH_WORKERS = 1.0  # seconds of work, done or waiting
 CHUNK = 0.05  # seconds

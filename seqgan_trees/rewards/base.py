@@ -15,6 +15,9 @@ Scorer = Callable[[Tensor], Tensor]
 class RewardEstimator(ABC):
     """Spreads the critic's verdict on whole trees over the choices that built them."""
 
+    def require(self, score: Scorer, infilling: bool) -> None:  # noqa: B027
+        """Raise `ConfigError` now if it could not work with this scorer, or on filled partial trees."""
+
     @abstractmethod
     def follow(self, policy: Policy) -> None:
         """Take note of the policy as it is now: before the first estimate, and after each iteration."""

@@ -31,6 +31,11 @@ class MonteCarloEstimator(RewardEstimator):
         self.rollout_policy: Policy | None = None
 
     @override
+    def require(self, score: Scorer, infilling: bool) -> None:
+        if infilling:
+            raise ConfigError("rollouts do not keep to partial trees, so infilling needs another estimator")
+
+    @override
     def follow(self, policy: Policy) -> None:
         self.rollout_policy = copy.deepcopy(policy).eval()
 
@@ -38,8 +43,6 @@ class MonteCarloEstimator(RewardEstimator):
     def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:
         if self.rollout_policy is None:
             raise ConfigError("the estimator has no rollout policy yet; call follow(policy) first")
-        if episodes.limits is not None:
-            raise ConfigError("rollouts do not keep to partial trees, so infilling needs another estimator")
         words = episodes.words
         leaders = _leaders(words, self.rollouts if self.share else 1)
         leads = leaders == torch.arange(len(words))[:, None]

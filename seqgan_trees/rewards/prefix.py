@@ -1,5 +1,6 @@
 """REGS: a reward for every generation step (Li et al. 2017)."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 from typing_extensions import override
@@ -15,6 +16,10 @@ class PrefixEstimator(RewardEstimator):
 
     It needs a critic that scores prefixes, such as `SequenceCritic`, and neither rollouts nor training.
     """
+
+    @override
+    def require(self, score: Scorer, infilling: bool) -> None:
+        _critics(score).prefixes(torch.zeros(1, 1, dtype=torch.int64))
 
     @override
     def follow(self, policy: Policy) -> None:

@@ -46,7 +46,7 @@ class Config:
     objective: Literal["reinforce", "maligan"] = "reinforce"
     """What weighs each choice: its Q, or as in MaliGAN and BGAN its share of the batch's D / (1 - D)."""
     infilling: float = 0.0
-    """Above 0, as in MaskGAN, the policy plays by filling real trees, whose subtrees are hidden this often."""
+    """Above 0, as in MaskGAN, the policy fills real trees, whose subtrees are hidden with this chance."""
     reward: Literal["probability", "penalty", "log_odds", "constant"] = "log_odds"
     """What a tree earns, if D is the critic's belief that it is real: D, -(1 - D), log(D / (1 - D)) or 1."""
     oversize_cost: float = 6.0
@@ -63,6 +63,8 @@ class Config:
     """Positive weights of all symbols, by name, that the policy's output bias starts from."""
     update_each_position: bool = False
     """Update the policy after each position of a batch, not once for its whole words."""
+    critic_head_start: int = 0
+    """Critic steps before the policy's first, as in Algorithm 4.2."""
     critic_steps: int = 1
     """Critic steps in one round (d), each on newly drawn pictures."""
     critic_epochs: int = 1
@@ -86,11 +88,10 @@ class Config:
             self._require(
                 name, isinstance(value := getattr(self, name), int) and value > 0, "a positive integer"
             )
-        self._require(
-            "critic_growth",
-            isinstance(self.critic_growth, int) and self.critic_growth >= 0,
-            "an integer from 0",
-        )
+        for name in ("critic_growth", "critic_head_start"):
+            self._require(
+                name, isinstance(value := getattr(self, name), int) and value >= 0, "an integer from 0"
+            )
         for name in (
             "policy_learning_rate",
             "tuning_learning_rate",

@@ -1,4 +1,4 @@
-"""The first phase: finding the trees behind the pictures, by search, by a network, or by one after the other."""
+"""The first phase: finding the trees behind the pictures, by search or by a network."""
 
 from collections.abc import Iterator
 

@@ -43,7 +43,9 @@ class Game:
         self.policy_optimiser = adam(policy.parameters(), config.policy_learning_rate)
         self.critic_optimiser = adam(self.critic.parameters(), config.critic_learning_rate)
         self.anchor = _frozen(policy)
+        self._head_start = config.critic_head_start
         self._unused = torch.empty(0, 0)  # the policy's last words, which save the critic sampling its own
+        estimator.require(score, config.infilling > 0)
         estimator.follow(policy)
 
     def start_warm(self) -> None:
@@ -57,6 +59,9 @@ class Game:
     def play(self, iteration: int) -> Metrics:
         """Play the rounds of one iteration, counted from 1."""
         config, of_policy, of_critic = self.config, [], []
+        while self._head_start:
+            self.critic_step(config.critic_samples)
+            self._head_start -= 1
         for _ in range(config.rounds):
             of_policy += [self.policy_step() for _ in range(config.policy_steps)]
             count = config.critic_samples_at(iteration)
@@ -115,7 +120,7 @@ class Game:
 
     def _known_trees(self) -> Tensor:
         if not len(self.trees):
-            raise RunError("infilling and a critic of words need real trees or readings, and there are none")
+            raise RunError("no picture has been read, so there is no real tree to fill or to show the critic")
         return self.trees
 
 

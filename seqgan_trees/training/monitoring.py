@@ -30,7 +30,7 @@ def distinct_share(images: Tensor) -> float:
 
 
 def contact_sheet(columns: dict[str, Tensor], renderer: Renderer) -> Image.Image:
-    """Set batches of the renderer's pictures side by side, each under its heading. Narrow ones share a row."""
+    """Set batches of pictures side by side, each under its heading. Narrow ones share a row."""
     _, height, width = renderer.shape
     across = max(1, min(4, SHEET_COLUMN // width))
     pitch, rows = max(across * (width + MARGIN), 64), -(-max(map(len, columns.values())) // across)

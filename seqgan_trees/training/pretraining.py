@@ -10,6 +10,7 @@ from torch.nn import functional
 from seqgan_trees.grammar import PAD
 from seqgan_trees.optimiser import Muon, warm_then_cool
 from seqgan_trees.policies import Policy, Sampler
+from seqgan_trees.policies.sampler import masked
 
 LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 0.015, 0.15, 64
 WORDS_IN_A_ROUND, MASKED_TOGETHER = 4096, 8  # the second in batches
@@ -77,7 +78,7 @@ class Pretraining:
             )
             for rows, mask in zip(members, masks.split([len(rows) for rows in members]), strict=True):
                 batch = words[rows, : lengths[rows].max()]
-                logits = policy.along(batch).where(mask[:, : batch.shape[1]], -torch.inf)
+                logits = masked(policy.along(batch), mask[:, : batch.shape[1]])
                 yield functional.cross_entropy(
                     logits.flatten(0, 1), batch.flatten(), ignore_index=PAD, reduction="sum"
                 )

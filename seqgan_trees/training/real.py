@@ -51,9 +51,10 @@ def _given_words(real: Real, grammar: Grammar, renderer: Renderer | None) -> Ten
 def _checked(words: Tensor, grammar: Grammar, max_length: int) -> list[list[int]]:
     if len(misfits := (~grammar.admits(words, max_length)).nonzero()):
         row = int(misfits[0])
+        text = grammar.to_text(grammar.decode(words[row]))
         raise DataError(
             f"{len(misfits)} of the {len(words)} examples are not whole trees of the grammar within "
-            f"max_length={max_length}. The first is number {row}: {grammar.to_text(grammar.decode(words[row]))}"
+            f"max_length={max_length}. The first is number {row}: {text}"
         )
     return unpadded(words)
 

@@ -61,7 +61,7 @@ class Keeper:
 
 
 def _texture(examples: Tensor) -> Tensor:
-    """Return each pattern's share: of ink in pictures, or of two symbols in a row in (count, length) words."""
+    """Return each pattern's share: of ink in pictures, or of pairs of symbols in (count, length) words."""
     if examples.ndim == 2:
         pairs = 7919 * functional.pad(examples, (1, -1), value=PAD) + examples
         counts = (pairs[examples != PAD] % PATTERNS).bincount(minlength=PATTERNS)

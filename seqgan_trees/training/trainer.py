@@ -85,6 +85,8 @@ class Trainer:
         )
         reads = config.warm_start and self.real.words is None
         self._decoding = Decoding(self.sampler, renderer, examples, config) if reads and renderer else None
+        if not reads and self.real.words is None and (config.infilling or self.critic.reads_words):
+            raise ConfigError("infilling and a critic of words need real trees, sources or a warm start")
         self._fitted_to: list[list[int]] | None = None
         self.history: list[Metrics] = []
         self._folder = None if out is None else RunFolder(out, self.generator, config, seed, self.real.label)

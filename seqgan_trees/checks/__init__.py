@@ -1,0 +1,66 @@
+"""Testing a component of one's own against its contract."""
+
+import copy
+from typing import TypeVar
+
+import torch
+
+from seqgan_trees.checks.grammars import check_grammar
+from seqgan_trees.checks.networks import check_critic, check_policy
+from seqgan_trees.checks.renderers import check_renderer
+from seqgan_trees.checks.rewards import check_estimator
+from seqgan_trees.critics import Critic
+from seqgan_trees.errors import ContractError
+from seqgan_trees.grammar import Grammar
+from seqgan_trees.policies import Policy
+from seqgan_trees.randomness import seeded
+from seqgan_trees.renderers import Renderer
+from seqgan_trees.rewards import RewardEstimator
+
+__all__ = ["check"]
+
+Kind = TypeVar("Kind")
+
+
+def check(
+    component: Grammar | Renderer | Policy | Critic | RewardEstimator,
+    grammar: Grammar | None = None,
+    *,
+    shape: tuple[int, int, int] | None = None,
+) -> None:
+    """Try a component on seeded random input, and raise a `ContractError` that says what to fix.
+
+    A renderer needs its `grammar`, and a critic the `shape` of a picture, unless they hold these themselves.
+    Networks and estimators are tried on copies.
+    """
+    held = (value for value in getattr(component, "__dict__", {}).values() if isinstance(value, Grammar))
+    grammar = grammar or getattr(component, "grammar", None) or next(held, None)
+    try:
+        with seeded(0), torch.enable_grad():
+            match component:
+                case Grammar():
+                    check_grammar(component)
+                case Renderer():
+                    check_renderer(component, _needed(grammar, "grammar"))
+                case Policy():
+                    check_policy(copy.deepcopy(component), grammar)
+                case Critic() if component.reads_words:
+                    check_critic(copy.deepcopy(component), None)
+                case Critic():
+                    check_critic(
+                        copy.deepcopy(component), _needed(shape or vars(component).get("shape"), "shape")
+                    )
+                case RewardEstimator():
+                    check_estimator(copy.deepcopy(component), grammar)
+                case _:
+                    raise ContractError(
+                        "pass an instance of Grammar, Renderer, Policy, Critic or RewardEstimator"
+                    )
+    except ContractError as error:
+        raise ContractError(f"{type(component).__name__}: {error}") from error.__cause__
+
+
+def _needed(value: Kind | None, name: str) -> Kind:
+    if value is None:
+        raise ContractError(f"it has no attribute '{name}', so call check(component, {name}=...)")
+    return value
