@@ -10,12 +10,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import torch
-
 import seqgan_trees as st
 from seqgan_trees import formulas
 
-from workloads import row, table
+from workloads import frequency_variation, row, table
 
 SCORES = "detector", "compiles", "fits", "distinct", "novel"
 
@@ -35,7 +33,7 @@ def judged(generator: st.TreeGenerator, judge: str, temperature: float = 1.0) ->
 def game_only(data: Path, seed: int, policy: st.Policy | None = None, **settings: object) -> st.Trainer:
     grammar = formulas.arxiv_grammar()
     renderer = formulas.TypesetRenderer(grammar)
-    config = st.Config(warm_start=False, max_length=st.Config().longest, **settings)
+    config = st.Config(warm_start=False, max_length=150, **settings)
     return st.Trainer(
         grammar, renderer, formulas.load_formulas(data, renderer), seed=seed, policy=policy, config=config
     )
@@ -71,18 +69,13 @@ def stand_in(options: argparse.Namespace) -> None:
     grammar = formulas.thesis_grammar()
     renderer = formulas.TypesetRenderer(grammar)
 
-    def frequencies(trees: list[st.Tree]) -> torch.Tensor:
-        words = grammar.pack(trees)
-        counts = words[words != st.PAD].bincount(minlength=len(grammar.alphabet))
-        return counts / counts.sum()
-
     truth, config = formulas.stand_in_trees(20_000, seed=1), st.Config(warm_start=False)
     table("seed", "total variation", "different trees of 2,000", "in the stand-in")
     for seed in options.seeds:
         trainer = st.Trainer(grammar, renderer, formulas.stand_in_images(renderer), seed=seed, config=config)
         trainer.fit(minutes=options.minutes)
         trees = trainer.sample(10_000, seed=0)
-        variation = (frequencies(trees) - frequencies(truth)).abs().sum() / 2
+        variation = frequency_variation(trees, truth)
         row(seed, f"{variation:.3f}", f"{len(set(trees[:2000])):,}", f"{len(set(truth[:2000])):,}")
 
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
@@ -29,11 +30,23 @@ class ExactLengthGrammar(st.ArityGrammar):
 def different_words(grammar: st.Grammar, count: int, length: int = 20) -> Tensor:
     """Return `count` different trees of exactly `length` symbols, from an untrained policy."""
     sampler = st.Sampler(ExactLengthGrammar(grammar.alphabet, grammar.notation), length)
-    words = sampler.sample(st.GRUPolicy(len(grammar.alphabet)), 2 * count).words
+    words = sampler.sample(st.GRUPolicy(len(grammar.alphabet)), 2 * count + 20).words
     different = list(dict.fromkeys(map(tuple, words.tolist())))
     if len(different) < count:
         raise ValueError(f"there are too few trees of {length} symbols")
     return torch.tensor(different[:count])
+
+
+def total_variation(first: Counter, second: Counter) -> float:
+    totals = first.total(), second.total()
+    return sum(abs(first[key] / totals[0] - second[key] / totals[1]) for key in first | second) / 2
+
+
+def frequency_variation(first: list[st.Tree], second: list[st.Tree]) -> float:
+    """Return the total variation between the frequencies of two samples' symbols."""
+    return total_variation(
+        *(Counter(node.symbol.name for tree in side for node in tree) for side in (first, second))
+    )
 
 
 def import_file(path: Path) -> ModuleType:

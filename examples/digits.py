@@ -48,7 +48,7 @@ def train_examiner(images, labels):
         optimiser.zero_grad()
         (network(images[rows].flatten(1) / 255) - targets[rows]).square().mean().backward()
         optimiser.step()
-    return lambda shown: network(shown.flatten(1) / 255).detach().max(1)
+    return lambda shown: network(shown.flatten(1) / 255).detach().topk(2)
 
 
 def main():
@@ -70,12 +70,14 @@ def main():
     samples = renderer.render(grammar.pack(trainer.sample(2000, seed=0)))
 
     examine = train_examiner(images[seen], labels[seen])
-    accuracy = (examine(images[held_out]).indices == labels[held_out]).float().mean()
-    print(f"The examiner reads {accuracy:.1%} of the held-out digits.\n{'':10} confidence  shares of 0 to 9")
+    accuracy = (examine(images[held_out]).indices[:, 0] == labels[held_out]).float().mean()
+    print(f"The examiner reads {accuracy:.1%} of the held-out digits.")
+    print("           top output  its lead  shares of the digits 0 to 9")
     for name, shown in {"real": images[held_out], "samples": samples, "scribbles": scribbles}.items():
-        confidence, digits = examine(shown)
-        shares = " ".join(f"{share:5.1%}" for share in digits.bincount(minlength=10) / len(digits))
-        print(f"{name:10} {confidence.mean():10.2f}  {shares}")
+        outputs, digits = examine(shown)
+        top, second = outputs.mean(0)
+        shares = " ".join(f"{share:5.1%}" for share in digits[:, 0].bincount(minlength=10) / len(digits))
+        print(f"{name:10} {top:10.2f} {top - second:9.2f}  {shares}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,15 @@ import seqgan_trees as st
 
 LENGTH, HIDDEN, MEASURED = 20, 32, 3000
 CONFIG = st.Config(
-    keep="last", batch_size=64, critic_samples=256, rounds=8, tuning_pull=0.0, tuning_learning_rate=0.001
+    keep="last",  # the best by held-out data would be the one that enters the game
+    rounds=1,
+    batch_size=64,
+    policy_steps=25,
+    tuning_learning_rate=0.0002,
+    tuning_pull=0.0,
+    critic_head_start=300,
+    critic_epochs=3,
+    critic_learning_rate=0.005,
 )
 
 
@@ -51,7 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--oracle", help="an .npz file of Yu et al.'s weights; without it, a seeded oracle")
     parser.add_argument("--tokens", type=int, default=5000, help="of the seeded oracle")
-    parser.add_argument("--minutes", type=float, default=13, help="for all training, the control's included")
+    parser.add_argument("--minutes", type=float, default=12, help="for all training, the control's included")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
@@ -65,27 +73,19 @@ def main():
         print("| {} | {:.2f} | {:.2f} |".format(name, *figures), flush=True)
 
     def trainer(policy=None, **settings):
-        config = replace(CONFIG, **settings)
-        return st.Trainer(
-            grammar,
-            None,
-            real,
-            seed=options.seed,
-            policy=copy.deepcopy(policy),
-            estimator=st.PrefixEstimator(),
-            config=config,
-        )
+        critic = st.SequenceCritic(len(grammar.alphabet), width=128, window=2, dropout=0.1)
+        parts = {"policy": copy.deepcopy(policy), "critic": critic, "estimator": st.PrefixEstimator()}
+        return st.Trainer(grammar, None, real, seed=options.seed, config=replace(CONFIG, **settings), **parts)
 
     print("| policy | oracle's nats a token on samples | policy's on held-out data |\n|---|---|---|")
     report("the oracle itself", oracle)
     likelihood = trainer(pretraining_share=1.0)
-    likelihood.fit(minutes=0.4 * options.minutes)
+    likelihood.fit(minutes=0.45 * options.minutes)
     report("maximum likelihood", likelihood.generator)
-    for temperature in (0.95, 0.9, 0.8):
+    for temperature in (0.9, 0.8):
         report(f"plus a temperature of {temperature}", likelihood.generator, temperature)
-    seqgan, control = (
-        trainer(likelihood.policy, warm_start=False, reward=r) for r in ("log_odds", "constant")
-    )
+    seqgan = trainer(likelihood.generator.policy, warm_start=False)
+    control = trainer(likelihood.generator.policy, warm_start=False, reward="constant", critic_head_start=0)
     for player in (seqgan, control):
         player.game.start_warm()
     seqgan.fit(minutes=0.3 * options.minutes)

@@ -28,7 +28,7 @@ class Config:
     reading_share: float = 0.65
     """The most of the budget that goes to the reader."""
     pretraining_share: float = 0.6
-    """The most of what is left that goes to maximum likelihood. The game gets the rest."""
+    """The most of what is left for maximum likelihood. The game gets the rest; with 1 it is not played."""
     tuning_pull: float = 1.0
     """`pull` after a warm start."""
     tuning_learning_rate: float = 0.0004

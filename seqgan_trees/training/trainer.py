@@ -102,13 +102,15 @@ class Trainer:
             phases = self._phases(budget)
             while budget.spent < 1:
                 with seeded(self.seed, len(self.history) + 1):
-                    self.history.append({"iteration": len(self.history) + 1, **(metrics := next(phases))})
+                    if (metrics := next(phases, None)) is None:
+                        break
+                    self.history.append({"iteration": len(self.history) + 1, **metrics})
                     if self._folder:
                         self._folder.record(self.generator, self.history[-1], self._sheet(metrics))
                 budget.count(metrics)
         if all("read_exactly" in row for row in self.history):
             warnings.warn("the budget ran out while reading, so the policy is still untrained", stacklevel=2)
-        if self.history[-1].get("collapsed"):
+        if self.history and self.history[-1].get("collapsed"):
             warnings.warn(self._collapse(), stacklevel=2)
 
     def sample(
@@ -134,6 +136,8 @@ class Trainer:
             self.game.trees = batch[is_known & ~self._is_held_out]
             if self.config.warm_start and (yield from self._pretrain(batch, is_known, budget)):
                 self._fitted_to = words
+        if self.config.warm_start and self.config.pretraining_share == 1:
+            return
         for _ in budget.phase("playing", 1):
             yield self.game.play(len(self.history) + 1) | self._keeper.consider(self.policy)
 
