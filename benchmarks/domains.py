@@ -9,6 +9,7 @@ import torch
 from PIL import Image, ImageDraw
 
 import seqgan_trees as st
+from seqgan_trees.ink import fingerprints
 
 from workloads import different_words, row, table, total_variation
 
@@ -69,7 +70,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     chance = random.Random(options.seed)
-    table("domain", "pictures read exactly", "total variation: untrained", "trained", "of a perfect sampler")
+    table("domain", "read exactly", "total variation of trees", "of pictures", "of a perfect sampler")
     for name, (grammar, draw) in DOMAINS.items():
         torch.manual_seed(options.seed)
         trees = [
@@ -80,11 +81,12 @@ def main() -> None:
         trainer = st.Trainer(
             grammar, st.TreeRenderer(grammar, draw), list(map(draw, real)), seed=options.seed
         )
-        before = trainer.sample(4000, seed=0)
         trainer.fit(minutes=options.minutes)
         read = max(metrics.get("read_exactly", 0) for metrics in trainer.history)
-        samples = before, trainer.sample(4000, seed=0), fresh
-        row(name, f"{read:.1%}", *(f"{total_variation(Counter(side), truth):.3f}" for side in samples))
+        samples, render = trainer.sample(4000, seed=0), trainer.renderer.render
+        sides = (Counter(fingerprints(render(grammar.pack(side)))) for side in (samples, truth.elements()))
+        of_trees, perfect = (total_variation(Counter(side), truth) for side in (samples, fresh))
+        row(name, f"{read:.1%}", f"{of_trees:.3f}", f"{total_variation(*sides):.3f}", f"{perfect:.3f}")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,9 @@ from seqgan_trees import formulas
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="a folder tree or zip file of PNGs, or a .txt file of formulas")
+    parser.add_argument(
+        "--data", help="pictures, a .txt file of formulas, or papers, as for seqgan-trees train"
+    )
     parser.add_argument("--preset", choices=formulas.PRESETS, help="without one, the library's defaults")
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--iterations", type=int)
@@ -41,7 +43,7 @@ def main() -> None:
 
     for tree in trainer.sample(10, options.seed):
         print(grammar.to_text(tree))
-    print(f"See {options.out}/samples.png for samples beside {real.label} pictures", file=sys.stderr)
+    print(f"See {options.out}/report.html for samples beside {real.label} pictures", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,94 +1,17 @@
 """Learn to generate syntax trees from pictures of what they should look like."""
 
-from seqgan_trees.checks import check
-from seqgan_trees.critics import CNNCritic, Critic, DenseCritic, DenseNetwork, PatchCritic, SequenceCritic
-from seqgan_trees.data import ImageSet, load_images
-from seqgan_trees.errors import (
-    ConfigError,
-    ContractError,
-    DataError,
-    GrammarError,
-    ParseError,
-    RenderError,
-    RunError,
-    SeqGANError,
-)
-from seqgan_trees.grammar import (
-    HOLE,
-    PAD,
-    Alphabet,
-    ArityGrammar,
-    Grammar,
-    Notation,
-    SequenceGrammar,
-    Symbol,
-    SymbolTable,
-    Tree,
-    TypedGrammar,
-)
-from seqgan_trees.loading import load
-from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
-from seqgan_trees.reading import Reader
-from seqgan_trees.renderers import Renderer, TreeRenderer
-from seqgan_trees.rewards import (
-    CriticScorer,
-    MonteCarloEstimator,
-    PrefixEstimator,
-    RewardEstimator,
-    Scorer,
-    ValueEstimator,
-)
-from seqgan_trees.training import Config, Evaluation, Trainer, TreeGenerator, evaluate, export
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "HOLE",
-    "PAD",
-    "Alphabet",
-    "ArityGrammar",
-    "CNNCritic",
-    "Config",
-    "ConfigError",
-    "ContractError",
-    "Critic",
-    "CriticScorer",
-    "DataError",
-    "DenseCritic",
-    "DenseNetwork",
-    "Episodes",
-    "Evaluation",
-    "GRUPolicy",
-    "Grammar",
-    "GrammarError",
-    "ImageSet",
-    "LSTMPolicy",
-    "MonteCarloEstimator",
-    "Notation",
-    "ParseError",
-    "PatchCritic",
-    "Policy",
-    "PrefixEstimator",
-    "Reader",
-    "RenderError",
-    "Renderer",
-    "RewardEstimator",
-    "RunError",
-    "Sampler",
-    "Scorer",
-    "SeqGANError",
-    "SequenceCritic",
-    "SequenceGrammar",
-    "SequencePolicy",
-    "Symbol",
-    "SymbolTable",
-    "Trainer",
-    "Tree",
-    "TreeGenerator",
-    "TreeRenderer",
-    "TypedGrammar",
-    "ValueEstimator",
-    "check",
-    "evaluate",
-    "export",
-    "load",
-    "load_images",
-]
+if TYPE_CHECKING:
+    from seqgan_trees.api import *  # noqa: F403
+else:
+    # The names of api.py load on first use, so that `--help` need not wait for torch.
+
+    def __getattr__(name: str) -> Any:
+        if name == "__all__" or name in __dir__():
+            return getattr(import_module("seqgan_trees.api"), name)
+        raise AttributeError(f"module 'seqgan_trees' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return import_module("seqgan_trees.api").__all__

@@ -1,25 +1,34 @@
 """Opening a saved run. It knows every kind of component that the library has."""
 
 import json
-import zipfile
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-from torch import nn
-
 from seqgan_trees.errors import RunError
-from seqgan_trees.formulas import LatexGrammar
+from seqgan_trees.formulas import Canvas, LatexGrammar, TypesetRenderer
 from seqgan_trees.grammar import ArityGrammar, Grammar, Notation, SequenceGrammar, Symbol, TypedGrammar
 from seqgan_trees.policies import GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
 from seqgan_trees.randomness import seeded
 from seqgan_trees.reading import Reader, ReaderNetwork
 from seqgan_trees.training import TreeGenerator
-from seqgan_trees.training.saving import DESCRIPTION, FORMAT, POLICY, PRETRAINED, READER
+from seqgan_trees.training.folder import (
+    DESCRIPTION,
+    POLICY,
+    PRETRAINED,
+    READER,
+    read_weights,
+    readable,
+    require_format,
+)
 
 GRAMMARS = {kind.__name__: kind for kind in (ArityGrammar, TypedGrammar, LatexGrammar)}
 POLICIES: dict[str, type[Policy]] = {kind.__name__: kind for kind in (GRUPolicy, LSTMPolicy, SequencePolicy)}
+FORMULA_RENDERERS = (
+    "TypesetRenderer",
+    "PdfLatexRenderer",
+)  # they draw the same pixels, and the first needs no TeX
 BUNDLED = {"arxiv": Path(__file__).parent / "formulas" / "trained"}
 
 
@@ -40,25 +49,26 @@ def load(
         if str(path) not in BUNDLED:
             raise RunError(f"{path} is not a run: it has no {DESCRIPTION}")
         path = BUNDLED[str(path)]
-    try:
+    with readable(path):
         description = json.loads((path / DESCRIPTION).read_bytes())
-        if description["format"] != FORMAT:
-            raise RunError(
-                f"{path} has format {description['format']}, and this release reads {FORMAT}; upgrade it"
-            )
+        require_format(description, path)
         grammar, config = _grammar(description["grammar"], grammar), description["config"]
+        if pretrained and not (path / PRETRAINED).exists():
+            raise RunError(f"{path} holds no policy from before the game")
         with seeded(0):  # first weights are thrown away, and should not cost the caller's random numbers
             policy = policy or _policy(description["policy"])
-            network = ReaderNetwork(**saved["settings"]) if (saved := description.get("reader")) else None
-        _fill(policy, path / (PRETRAINED if pretrained else POLICY))
+            network = ReaderNetwork(**saved["settings"]) if (saved := description["reader"]) else None
+        policy.load_state_dict(read_weights(path / (PRETRAINED if pretrained else POLICY)))
         if network:
-            _fill(network, path / READER)
+            network.load_state_dict(read_weights(path / READER))
         sampler = Sampler(grammar, config["max_length"], config["constrained"])
-        return TreeGenerator(
-            policy, sampler, Reader(network, grammar, sampler.max_length) if network else None
-        )
-    except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile) as error:
-        raise RunError(f"the run in {path} cannot be read: {type(error).__name__}: {error}") from error
+        reader = Reader(network, grammar, sampler.max_length) if network else None
+        generator = TreeGenerator(policy, sampler, reader)
+        if (saved := description.get("renderer")) and saved["kind"] in FORMULA_RENDERERS:
+            return replace(
+                generator, make_renderer=partial(TypesetRenderer, grammar, Canvas(**saved["settings"]))
+            )
+    return generator
 
 
 def _grammar(saved: dict[str, Any], given: Grammar | None) -> Grammar:
@@ -68,7 +78,7 @@ def _grammar(saved: dict[str, Any], given: Grammar | None) -> Grammar:
             return SequenceGrammar([symbol.name for symbol in symbols[:-1]], **saved["settings"])
         if saved["kind"] not in GRAMMARS:
             raise RunError(f"the run's grammar is a {saved['kind']}; open it with load(path, grammar=...)")
-        return GRAMMARS[saved["kind"]](symbols, Notation(**saved["notation"]), **saved.get("settings") or {})
+        return GRAMMARS[saved["kind"]](symbols, Notation(**saved["notation"]), **saved["settings"])
     if [(symbol.name, symbol.arity) for symbol in given.alphabet] != [
         (symbol.name, symbol.arity) for symbol in symbols
     ]:
@@ -80,8 +90,3 @@ def _policy(saved: dict[str, Any]) -> Policy:
     if saved["kind"] not in POLICIES:
         raise RunError(f"the run's policy is a {saved['kind']}; open it with load(path, policy=...)")
     return POLICIES[saved["kind"]](**saved["settings"])
-
-
-def _fill(network: nn.Module, path: Path) -> None:
-    with np.load(path) as arrays:
-        network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})

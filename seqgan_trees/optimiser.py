@@ -4,26 +4,26 @@ import torch
 from torch import Tensor, nn
 
 from seqgan_trees.errors import RunError
+from seqgan_trees.state import Stateful
 
 MOMENTUM = 0.9
 NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
 
 
-class Muon:
+class Muon(Stateful):
     """Muon (Jordan et al. 2024) for the weight matrices of layers, and AdamW for all else.
 
     Torch's own works in bfloat16, which most processors only emulate.
     """
 
+    SAVED = ("momenta", "adam")
+
     def __init__(self, network: nn.Module, weight_decay: float = 0.0) -> None:
         tables = {module.weight for module in network.modules() if isinstance(module, nn.Embedding)}
         self.parameters, self.weight_decay = list(network.parameters()), weight_decay
-        self.momenta = {
-            weight: torch.zeros_like(weight)
-            for weight in self.parameters
-            if weight.ndim > 1 and len(weight) >= 16 and weight not in tables
-        }
-        others = [parameter for parameter in self.parameters if parameter not in self.momenta]
+        self.matrices = [w for w in self.parameters if w.ndim > 1 and len(w) >= 16 and w not in tables]
+        self.momenta = [torch.zeros_like(weight) for weight in self.matrices]
+        others = [parameter for parameter in self.parameters if parameter not in set(self.matrices)]
         self.adam = torch.optim.AdamW(others, betas=(MOMENTUM, 0.98), weight_decay=0, fused=True)
 
     def descend(self, loss: Tensor, learning_rate: float) -> None:
@@ -36,7 +36,7 @@ class Muon:
         self.adam.param_groups[0]["lr"] = learning_rate
         self.adam.step()
         with torch.no_grad():
-            for weight, momentum in self.momenta.items():
+            for weight, momentum in zip(self.matrices, self.momenta, strict=True):
                 if weight.grad is not None:
                     momentum.lerp_(weight.grad, 1 - MOMENTUM)
                     step = orthogonalised(weight.grad.lerp(momentum, MOMENTUM).flatten(1))

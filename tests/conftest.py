@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 import torch
+from PIL import Image
 
 from seqgan_trees import formulas
 
@@ -33,9 +34,17 @@ def thesis():
 
 @pytest.fixture(scope="session")
 def typeset(thesis):
-    return formulas.TypesetRenderer(thesis)
+    return formulas.TypesetRenderer(thesis, formulas.Canvas())
 
 
 @pytest.fixture(scope="session")
 def arxiv():
     return formulas.arxiv_grammar()
+
+
+@pytest.fixture(scope="session")
+def pictures(typeset, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pictures")
+    for index, ink in enumerate(formulas.stand_in_images(typeset, 40)):
+        Image.fromarray(255 - ink[0].numpy()).save(folder / f"{index}.png")
+    return folder

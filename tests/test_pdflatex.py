@@ -11,17 +11,17 @@ from toys import needs_tex
 pytestmark = needs_tex
 
 BROKEN = {
-    r"\nosuchcommand": "Undefined control sequence",
+    r"\nosuchcommand": "not on the allow-list",
     "x^1^2": "Double superscript",
     "{x": "braces",
     "x}{": "braces",
     "x % y": "stray %",
     "x$": r"stray $",
     r"\left( x": r"Missing \right",
-    r"\begingroup x": r"Missing \endgroup",
+    r"\begin{matrix} x": "",
     r"\frac{x}": "",
     r"\iffalse x": "",
-    r"\input{no-such-file}": "not found",
+    r"\input{no-such-file}": "not on the allow-list",
     "x\n\ny": "Missing $",
 }
 
@@ -40,26 +40,59 @@ def test_rejected_formulas_are_named_and_shift_no_others(thesis):
 
 def test_hundreds_of_errors_are_all_found_and_no_more(thesis):
     with pytest.raises(formulas.RejectedFormulasError) as caught:
-        formulas.PdfLatexRenderer(thesis).render_text([r"\no\no\no", "x"] * 200)
+        formulas.PdfLatexRenderer(thesis).render_text(["x^1^2^3^4", "x"] * 200)
     assert sorted(caught.value.reasons) == list(range(0, 400, 2))
 
 
 def test_an_endless_formula_meets_the_time_limit_and_leaves_no_file(thesis, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with pytest.raises(formulas.RejectedFormulasError) as caught:
-        formulas.PdfLatexRenderer(thesis, timeout=3).render_text(["x", r"\def\a{\a}\a", "x"])
+        formulas.PdfLatexRenderer(thesis, timeout=3, allow=[r"\def", r"\a"]).render_text(
+            ["x", r"\def\a{\a}\a", "x"]
+        )
     assert caught.value.reasons == {1: "over 3 s in TeX"}
     assert caught.value.images[2].any()
     assert not list(tmp_path.iterdir())
 
 
 def test_formulas_cannot_run_commands(thesis, tmp_path):
-    renderer = formulas.PdfLatexRenderer(thesis)
+    renderer = formulas.PdfLatexRenderer(thesis, allow=r"\immediate \write \the \pdfshellescape".split())
     setting, off = renderer.render_text(
         [rf"\immediate\write18{{touch {tmp_path}/ran}}\the\pdfshellescape", "0"]
     )
     assert torch.equal(setting, off)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *r"\input{x} \csname^^69nput \def\a{} x%y {x x} \begin{input} \end{document}".split(),
+        *[
+            r"\catcode",
+            r"\\\input",
+            "x^^5cinput",
+            r"\begin {input}",
+            "x\0",
+            "{" * 201 + "}" * 201,
+            "x" * 10_001,
+        ],
+    ],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_what_is_not_on_the_allow_list_never_reaches_tex(thesis, text, monkeypatch):
+    renderer = formulas.PdfLatexRenderer(thesis)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(formulas.RejectedFormulasError):
+        renderer.render_text([text])
+    with pytest.raises(st.RenderError, match="the template of 'mine' is refused"):
+        formulas.PdfLatexRenderer(st.ArityGrammar([st.Symbol("mine", 0, text)]))
+
+
+def test_templates_cannot_join_up_to_a_forbidden_command():
+    grammar = st.ArityGrammar([st.Symbol("rest", 0, "put{x}"), st.Symbol("in", 1, r"\in#1")])
+    with pytest.raises(formulas.RejectedFormulasError, match=r"\\input is not on the allow-list"):
+        formulas.PdfLatexRenderer(grammar).render(torch.tensor([[1, 0]]))
 
 
 def test_a_missing_program_says_what_to_install(thesis, tmp_path, monkeypatch):

@@ -14,8 +14,6 @@ from PIL import Image
 import seqgan_trees as st
 from seqgan_trees import cli, formulas
 
-from toys import needs_tex
-
 ROOT = Path(__file__).parents[1]
 SAVED = ROOT / "tests" / "runs" / "format-1"
 
@@ -25,14 +23,6 @@ def python(*arguments, cwd, **environment):
     done = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done
-
-
-@pytest.fixture(scope="module")
-def pictures(typeset, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pictures")
-    for index, ink in enumerate(formulas.stand_in_images(typeset, 40)):
-        Image.fromarray(255 - ink[0].numpy()).save(folder / f"{index}.png")
-    return folder
 
 
 def test_the_example_runs_on_the_stand_in_without_tex(tmp_path):
@@ -147,12 +137,7 @@ def test_an_install_trains_and_samples_outside_the_checkout(source, pictures, tm
     assert (site / "seqgan_trees/formulas/typeset/OFL.txt").exists()
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/guide.md", pytest.param("docs/formulas.md", marks=needs_tex)]
-)
-def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    assert blocks
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(pictures, "images")
-    exec(re.sub(r"minutes=\d+", "iterations=1", "\n".join(blocks)), {})
+def test_fuzzing_with_bounds_checks_finds_only_the_librarys_errors(tmp_path):
+    python(
+        ROOT / "tests/fuzz.py", 0, 1500, cwd=tmp_path, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path)
+    )

@@ -72,7 +72,7 @@ def test_real_pictures_may_be_what_draw_returns():
     renderer = st.TreeRenderer(BOXES, lambda tree: painted(tree, 0, 255, "L"))
     pictures = [renderer.draw(tree) for tree in TREES]
     for real in (pictures, np.stack(pictures), TREES):
-        assert st.Trainer(BOXES, renderer, real).real.images.equal(INK)
+        assert st.Trainer(BOXES, renderer, real).real.sample.equal(INK)
     with pytest.raises(st.DataError, match=r"picture 1 .* 72x48 pixels, and the canvas 36x24"):
         st.Trainer(BOXES, renderer, [pictures[0], pictures[1].resize((72, 48))])
 
@@ -122,7 +122,7 @@ def test_a_closure_that_cannot_be_sent_stays_here(two_cores):
     [
         (lambda tree: None, "no picture for dot: .* not NoneType"),
         (lambda tree: np.full((4, 4), 255.0), "must lie from 0 to 1"),
-        (lambda tree: Image.new("L", (4, len(tree))), r"one size, and does not for frame\(dot\)"),
+        (lambda tree: Image.new("L", (4, len(tree))), r"frame\(dot\) is of another size"),
         (lambda tree: Image.new("RGB" if tree.children else "L", (4, 4)), r"RGB for frame\(dot\), but grey"),
         (lambda tree: tree.children[0], "IndexError.* for dot"),
     ],

@@ -6,7 +6,7 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees import cli, formulas
-from seqgan_trees.formulas.typeset.fonts import BUNDLED, Fonts
+from seqgan_trees.formulas.fonts import BUNDLED, Fonts
 from seqgan_trees.formulas.typeset.macros import MACROS
 
 from toys import differ, needs_tex, random_trees, read
@@ -57,7 +57,7 @@ def test_a_grammar_of_every_construct_has_the_pixels_of_tex(display):
 
 @needs_tex
 def test_every_command_has_the_glyph_and_spacing_of_tex():
-    fonts = Fonts.load(BUNDLED)
+    fonts = Fonts.load(BUNDLED[90])
     macros = [name + "(" * body.count("#1") + "(" * body.count("#2") for name, body in MACROS.items()]
     templates = [f"a {name} b_{{c {name} d}}" for name in (*fonts.math_codes, *macros)]
     templates += [rf"{name}{{f}}^2" for name in fonts.accent_codes]
@@ -114,7 +114,7 @@ def test_deep_trees_are_drawn_and_endless_ones_refused(thesis, typeset):
 @needs_tex
 def test_the_bundled_fonts_are_what_the_command_builds(tmp_path):
     cli.main(["build-fonts", str(tmp_path / "fonts.npz")])
-    with np.load(tmp_path / "fonts.npz") as built, np.load(BUNDLED) as bundled:
+    with np.load(tmp_path / "fonts.npz") as built, np.load(BUNDLED[90]) as bundled:
         assert sorted(built) == sorted(bundled)
         assert [name for name in built if not np.array_equal(built[name], bundled[name])] == []
 

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import subprocess
 from functools import cache
 
 import pytest
@@ -172,3 +173,24 @@ def draw_boxes(tree):
 
     draw(tree, 1, 1, 34, 22)
     return image
+
+
+def poppler_pages(texts, folder, dpi, display=False):
+    """Set formulas on pages of their own, off the grid and numbered, and rasterise them with pdftoppm."""
+    chance, style = random.Random(0), r"\displaystyle" * display
+    pages = [
+        rf"\shipout\vbox{{\vskip{chance.uniform(5, 25):.2f}pt"
+        rf"\hbox to 420pt{{\hskip{chance.uniform(9, 30):.2f}pt"
+        rf"${style} {text}$\hss({number})\quad}}}}"
+        for number, text in enumerate(texts, 1)
+    ]
+    (folder / "pages.tex").write_text(
+        r"\documentclass{article}\usepackage{amsmath,amssymb}\begin{document}\pdfhorigin=0pt\pdfvorigin=0pt"
+        + "\n".join([r"\pdfpagewidth=420pt\pdfpageheight=80pt", *pages, r"\end{document}"])
+    )
+    for command in (
+        "pdflatex -interaction=batchmode pages.tex",
+        f"pdftoppm -gray -png -r {dpi} pages.pdf page",
+    ):
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    (folder / "pages.tex").unlink()

@@ -1,45 +1,97 @@
-"""A folder tree and a zip file, read alike and in place."""
+"""A folder tree, a zip file, a tar file or a lone file, read alike and in place."""
 
+import lzma
+import os
+import posixpath
+import tarfile
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from seqgan_trees.errors import DataError
 
-Files = dict[PurePosixPath, Callable[[], bytes]]
+LARGEST_FILE, LARGEST_ARCHIVE = 2**29, 2**38  # bytes, unpacked
+# What reading a damaged or encrypted file raises.
+DAMAGE = OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError
+
+Files = dict[str, Callable[[], bytes]]
+"""A reader for each relative name. A compressed tar file is quick to read only in this order."""
+Entry = tuple[str, int, Callable[[], bytes]]
 
 
 @contextmanager
-def open_files(path: Path) -> Iterator[Files]:
-    """Yield a reader for each file below `path` that is not hidden, sorted by relative name."""
+def open_files(path: Path, *, within: bool = False) -> Iterator[Files]:
+    """Yield the files that are not hidden. With `within`, links that lead out of a folder are left out."""
+    if not path.exists():
+        raise DataError(f"{path} does not exist")
+    with ExitStack() as stack:
+        try:
+            files = _visible(_entries(path, stack, within), path)
+        except DAMAGE as error:
+            raise DataError(f"{path} is damaged or cannot be read: {error}") from None
+        yield files
+
+
+def suffix(name: str) -> str:
+    return posixpath.splitext(name)[1].lower()
+
+
+def is_archive(name: str) -> bool:
+    return suffix(name) in (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
+
+
+def _entries(path: Path, stack: ExitStack, within: bool) -> Iterator[Entry]:
     if path.is_dir():
-        files = (file for file in path.rglob("*") if file.is_file())
-        yield _visible({file.relative_to(path).as_posix(): file.read_bytes for file in files})
-    elif zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            yield _visible(
-                {
-                    info.filename: partial(archive.read, info)
-                    for info in archive.infolist()
-                    if not info.is_dir()
-                }
-            )
-    elif path.is_file() and path.suffix.lower() == ".png":
-        yield {PurePosixPath(path.name): path.read_bytes}
+        yield from _in_folder(path, within)
+    elif suffix(path.name) == ".zip" or (suffix(path.name) != ".tar" and zipfile.is_zipfile(path)):
+        archive = stack.enter_context(zipfile.ZipFile(path))
+        infos = (info for info in archive.infolist() if not info.is_dir())
+        yield from ((info.filename, info.file_size, partial(archive.read, info)) for info in infos)
+    elif is_archive(path.name) or (not suffix(path.name)[1:].isalpha() and tarfile.is_tarfile(path)):
+        tape = stack.enter_context(tarfile.open(path))  # noqa: SIM115
+        yield from ((info.name, info.size, partial(_extracted, tape, info)) for info in tape if info.isfile())
     else:
-        raise DataError(
-            f"{path} is neither a folder nor a zip file nor a PNG"
-            if path.exists()
-            else f"{path} does not exist"
-        )
+        yield path.name, 0, partial(_content, str(path))
 
 
-def _visible(readers: dict[str, Callable[[], bytes]]) -> Files:
-    files = {PurePosixPath(name): readers[name] for name in sorted(readers)}
-    return {
-        name: read
-        for name, read in files.items()
-        if not any(part.startswith((".", "__MACOSX")) for part in name.parts)
-    }
+def _in_folder(root: Path, within: bool) -> Iterator[Entry]:
+    seen = set()
+    for folder, inner, names in os.walk(root, followlinks=not within):
+        is_new = (place := os.path.realpath(folder)) not in seen  # links may lead in circles
+        seen.add(place)
+        inner[:] = sorted(name for name in inner if is_new and not name.startswith("."))
+        prefix = Path(folder).relative_to(root).as_posix()
+        for name in sorted(names) if is_new else ():
+            file = f"{folder}/{name}"
+            if not within or Path(file).resolve().is_relative_to(root.resolve()):
+                yield f"{prefix}/{name}", 0, partial(_content, file)
+
+
+def _content(name: str) -> bytes:
+    file = Path(name)
+    if not file.is_file() or file.stat().st_size > LARGEST_FILE:
+        raise OSError(f"it is no plain file of up to {LARGEST_FILE >> 20} MB")
+    return file.read_bytes()
+
+
+def _extracted(tape: tarfile.TarFile, info: tarfile.TarInfo) -> bytes:
+    file = tape.extractfile(info)
+    return file.read() if file else b""
+
+
+def _visible(entries: Iterable[Entry], path: Path) -> Files:
+    files, total = {}, 0
+    for name, size, read in entries:
+        if size > LARGEST_FILE:
+            raise DataError(
+                f"{name} in {path} unpacks to {size >> 20:,} MB; the limit is {LARGEST_FILE >> 20}"
+            )
+        if (total := total + size) > LARGEST_ARCHIVE:
+            raise DataError(f"{path} unpacks to more than the limit of {LARGEST_ARCHIVE >> 30} GB")
+        name = posixpath.normpath(name.replace("\\", "/"))
+        if "/." not in f"/{name}" and "__MACOSX" not in name:
+            files[name] = read
+    return files

@@ -18,8 +18,8 @@ GUTTER = 2  # pixels between rows, where the soft edge of a row's clipping falls
 
 
 def draw(formulas: list[str], canvas: Canvas, timeout: float) -> tuple[Array, dict[int, str]]:
-    """Return ink as (count, height, width) uint8, and why each rejected formula, left blank, was rejected."""
-    rejected = {index: fault for index, text in enumerate(formulas) if (fault := _would_run_away(text))}
+    """Run trusted formulas. Return (count, height, width) uint8, and why each one left blank was rejected."""
+    rejected: dict[int, str] = {}
     images = np.zeros((len(formulas), canvas.height, canvas.width), np.uint8)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -34,18 +34,6 @@ def draw(formulas: list[str], canvas: Canvas, timeout: float) -> tuple[Array, di
                 break
             rejected |= faults
     return images, rejected
-
-
-def _would_run_away(formula: str) -> str | None:
-    """Find what would swallow the formulas that follow."""
-    depth = 0
-    for character in re.sub(r"\\.", "", formula):
-        depth += (character == "{") - (character == "}")
-        if character in "%$#":
-            return f"it has a stray {character}"
-        if depth < 0:
-            break
-    return "its braces do not balance" if depth else None
 
 
 def _pages(formulas: dict[int, str], canvas: Canvas, rows: int) -> str:

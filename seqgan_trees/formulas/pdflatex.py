@@ -1,6 +1,7 @@
 """The renderer that runs real TeX."""
 
 import os
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
@@ -9,10 +10,11 @@ from typing_extensions import override
 
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas import document
+from seqgan_trees.formulas.allowed import allow_list, refusal
 from seqgan_trees.formulas.canvas import Canvas
+from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.programs import GHOSTSCRIPT, PDFLATEX
 from seqgan_trees.grammar import PAD, Grammar
-from seqgan_trees.renderers import Renderer
 
 SMALLEST_DOCUMENT, LARGEST_DOCUMENT = 50, 2000  # formulas
 
@@ -25,26 +27,40 @@ class RejectedFormulasError(RenderError):
 
     def __init__(self, formulas: list[str], reasons: dict[int, str], images: Tensor) -> None:
         self.reasons, self.images = reasons, images
-        named = [f"  row {row}: {formulas[row]}  ({reasons[row]})" for row in sorted(reasons)[:10]]
+        named = [f"  row {row}: {formulas[row][:200]}  ({reasons[row]})" for row in sorted(reasons)[:10]]
         super().__init__("\n".join([f"TeX rejected {len(reasons)} of {len(formulas)} formulas:", *named]))
 
 
-class PdfLatexRenderer(Renderer):
-    """Draws anything that LaTeX with amsmath and amssymb can set, by pdflatex and Ghostscript on all cores.
+class PdfLatexRenderer(FormulaRenderer):
+    """Draws the maths of LaTeX, amsmath and amssymb by pdflatex and Ghostscript, on all cores.
 
-    `timeout` is the seconds that each program gets for one document. Templates run as TeX code,
-    so use only grammars that you trust.
+    Only commands on an allow-list reach TeX. `allow` adds commands or environments that you trust, such as
+    `r"\\textcircled"`. `timeout` is the seconds that each program gets for one document.
     """
 
-    def __init__(self, grammar: Grammar, canvas: Canvas | None = None, *, timeout: float = 60) -> None:
-        self.grammar, self.canvas, self.timeout = grammar, canvas or Canvas(), timeout
+    def __init__(
+        self,
+        grammar: Grammar,
+        canvas: Canvas | None = None,
+        *,
+        display: bool | None = None,
+        data_dpi: float | None = None,
+        timeout: float = 60,
+        allow: Iterable[str] = (),
+    ) -> None:
+        super().__init__(grammar, canvas, display, data_dpi)
+        self.timeout, self._allowed = (
+            timeout,
+            allow_list() | {*([allow] if isinstance(allow, str) else allow)},
+        )
+        for symbol in grammar.alphabet:
+            text = "".join(piece if isinstance(piece, str) else " " for piece in symbol.pieces)
+            if fault := refusal(text, self._allowed):
+                raise RenderError(
+                    f"the template of '{symbol.name}' is refused, since {fault}: {symbol.template}"
+                )
         PDFLATEX.locate()
         GHOSTSCRIPT.locate()
-
-    @property
-    @override
-    def shape(self) -> tuple[int, int, int]:
-        return self.canvas.shape
 
     @override
     def render(self, sequences: Tensor) -> Tensor:
@@ -55,16 +71,18 @@ class PdfLatexRenderer(Renderer):
         """Draw LaTeX formulas, given without dollar signs, as (batch, 1, height, width) uint8."""
         cores = os.cpu_count() or 1
         size = min(max(-(-len(formulas) // cores), SMALLEST_DOCUMENT), LARGEST_DOCUMENT)
-        images = torch.empty((len(formulas), *self.shape), dtype=torch.uint8)
-        reasons: dict[int, str] = {}
+        images = torch.zeros((len(formulas), *self.shape), dtype=torch.uint8)
+        reasons = {row: fault for row, text in enumerate(formulas) if (fault := refusal(text, self._allowed))}
+        rows = [row for row in range(len(formulas)) if row not in reasons]
 
         def draw_from(first: int) -> None:
-            ink, rejected = document.draw(formulas[first : first + size], self.canvas, self.timeout)
-            images[first : first + size, 0] = torch.from_numpy(ink)
-            reasons.update({first + index: reason for index, reason in rejected.items()})
+            own = rows[first : first + size]
+            ink, rejected = document.draw([formulas[row] for row in own], self.canvas.sheet, self.timeout)
+            images[own] = self.framed(torch.from_numpy(ink)[:, None])
+            reasons.update({own[index]: reason for index, reason in rejected.items()})
 
         with ThreadPoolExecutor(cores) as pool:
-            list(pool.map(draw_from, range(0, len(formulas), size)))
+            list(pool.map(draw_from, range(0, len(rows), size)))
         if reasons:
             raise RejectedFormulasError(formulas, reasons, images)
         return images

@@ -30,6 +30,7 @@ class Preset:
         real: ImageSet,
         *,
         out: str | Path | None = None,
+        resume: bool = False,
         seed: int = 0,
     ) -> Trainer:
         config = self.config
@@ -44,6 +45,7 @@ class Preset:
             renderer,
             real,
             out=out,
+            resume=resume,
             seed=seed,
             policy=policy,
             critic=critic,

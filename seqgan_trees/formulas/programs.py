@@ -27,6 +27,8 @@ class Program:
         """Run it in `folder`. Past `timeout` seconds it is killed, and `subprocess.TimeoutExpired` raised."""
         # Keep TeX's files inside the folder, and each of its messages on one line.
         settings = {"openin_any": "p", "openout_any": "p", "max_print_line": "10000"}
+        # No helper may start to make a missing font, since it would outlive a time limit and write elsewhere.
+        settings |= {"TMPDIR": str(folder), "MKTEXPK": "0", "MKTEXTFM": "0", "MKTEXMF": "0"}
         return subprocess.run(
             [self.locate(), *arguments],
             cwd=folder,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from seqgan_trees.errors import GrammarError
+from seqgan_trees.grammar.diagram import diagram
 from seqgan_trees.grammar.symbol import Symbol
 
 Shape = tuple[tuple[Symbol, int], ...]  # each node's symbol and number of children, in pre-order
@@ -67,6 +68,9 @@ class Tree:
 
     def __repr__(self) -> str:
         return f"<Tree {self}>"
+
+    def _repr_svg_(self) -> str:
+        return diagram(self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tree) and self._shape() == other._shape()

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from itertools import count
 
 import torch
 from torch import Tensor
@@ -11,20 +10,20 @@ from seqgan_trees.grammar import PAD, Grammar, padded, unpadded
 from seqgan_trees.ink import textures
 from seqgan_trees.reading.variations import Word
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.state import Stateful
 
 TRUSTED_AFTER = 3000  # symbols in readings, whose frequencies then count as much as the prior
 IMITATION_STEPS = 10
 
 
-class Dreamer:
+class Dreamer(Stateful):
     """Knows the grammar, and what the real pictures and their readings show. `size` is a typical tree's."""
+
+    SAVED = ("weights", "_prior")
 
     def __init__(self, grammar: Grammar, size: int) -> None:
         self.grammar, self.size, self.symbols = grammar, size, list(grammar.alphabet)
         self._implied = torch.tensor(grammar.transcription.implied, dtype=torch.int64)
-        self._smallest = next(
-            n for n in count(1) if grammar.allowed(grammar.start(1), torch.tensor([n])).any()
-        )
         self._is_leaf = grammar.arities == 0
         # Every symbol should come up about as often, though sorts give some far fewer places than others.
         kinds = Counter((symbol.sort, symbol.operand_sorts) for symbol in self.symbols)
@@ -67,7 +66,7 @@ class Dreamer:
 
     def invent(self, sizes: Tensor) -> list[Word]:
         """Return a random tree of at most each size, or else of the smallest that there is."""
-        sizes = sizes.clamp(min=self._smallest)
+        sizes = sizes.clamp(min=self.grammar.smallest)
         grammar, is_leaf, weights = self.grammar, self._is_leaf, self._balanced(self.weights)
         words = torch.full((len(sizes), int(sizes.max())), PAD)
         rows, state, missing = torch.arange(len(sizes)), grammar.start(len(sizes)), torch.ones_like(sizes)

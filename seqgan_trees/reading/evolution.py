@@ -3,6 +3,7 @@
 import math
 import random
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -12,6 +13,7 @@ from seqgan_trees.ink import fingerprints
 from seqgan_trees.reading.dreams import Dreamer
 from seqgan_trees.reading.mutations import Mutations, Word
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.state import Stateful
 
 BRED, INVENTED, AT_ONCE = 1800, 200, 500  # trees
 SYMBOL_COST = 0.0005  # in distance, so that the simplest of like trees wins
@@ -20,13 +22,15 @@ SOLVED, PATIENCE = 0.995, (3, 60)  # the share of exact readings, and rounds wit
 MOST_FEATURES, MOST_IN_ALL, MOST_TRIED = 8192, 5_000_000, 2_000_000
 
 
-class Evolution:
+class Evolution(Stateful):
     """Holds the closest tree so far for each of the `real` pictures. Equal pictures count as one.
 
     Every tree that is drawn is compared with all pictures, in one matrix product, so each picture gains from
     the search for the others. No tree is tried twice. Parents are each picture's best tree so far, and its
     best of the last round, which moves on where the first is stuck.
     """
+
+    SAVED = ("_best", "_latest", "_costs", "_distances", "_tried", "_quiet", "_dreamer")
 
     def __init__(self, grammar: Grammar, renderer: Renderer, real: Tensor, max_length: int) -> None:
         self.grammar, self.renderer, self.max_length = grammar, renderer, max_length
@@ -42,13 +46,14 @@ class Evolution:
         self._best: list[Word] = [[] for _ in range(count)]
         self._latest: list[Word] = [[] for _ in range(count)]
         self._costs, self._distances = torch.full((2, count), torch.inf)
-        self._tried: set[int] = set()
-        self._quiet, self._chance = 0, random.Random(int(torch.randint(2**62, ())))
+        self._tried = torch.empty(0, dtype=torch.int64)  # hashes, sorted
+        self._quiet, self._chance = 0, random.Random()
         self._mutations = Mutations(grammar, self._chance)
         self._dreamer = Dreamer(grammar, min(max_length, grammar.smallest + 12))
 
     def round(self) -> dict[str, float]:
         """Try some 2,000 new trees."""
+        self._chance.seed(int(torch.randint(2**62, ())))
         smallest, known = self.grammar.smallest, [word for word in self._best if word]
         sizes = smallest - 1 + (self.max_length - smallest + 2) ** torch.rand(INVENTED if known else BRED)
         words = self._dreamer.invent(sizes.long())
@@ -63,11 +68,7 @@ class Evolution:
 
     def offer(self, words: list[Word]) -> None:
         """Draw those of these words that are new, and keep each where it comes closest."""
-        if len(self._tried) > MOST_TRIED:
-            self._tried.clear()
-        new = {hash(tuple(word)): word for word in words if len(word) <= self.max_length}
-        words = [word for key, word in new.items() if key not in self._tried]
-        self._tried.update(new)
+        words = self._untried([word for word in words if len(word) <= self.max_length])
         admitted = self.grammar.admits(padded(words), self.max_length).tolist()
         words = [word for word, is_admitted in zip(words, admitted, strict=True) if is_admitted]
         self._quiet += 1
@@ -98,6 +99,16 @@ class Evolution:
         limits = {"read_exactly": EXACT, "read_closely": CLOSE, "read_roughly": ROUGH}
         shares = {name: float((distances <= limit).double().mean()) for name, limit in limits.items()}
         return shares | {"search_distance": float(distances.clamp(0, 1).mean())}
+
+    def _untried(self, words: list[Word]) -> list[Word]:
+        by_hash = {hash(tuple(word)): word for word in words}
+        keys, tried = np.sort(np.array([*by_hash], np.int64)), self._tried.numpy()
+        places = tried.searchsorted(keys)
+        is_new = places == tried.searchsorted(keys, "right")
+        self._tried = torch.from_numpy(
+            np.insert(tried, places[is_new], keys[is_new]) if len(tried) < MOST_TRIED else keys
+        )
+        return [by_hash[key] for key in keys[is_new].tolist()]
 
     def _compare(self, images: Tensor) -> Tensor:
         """Return (pictures, images): |a - b|² / (|a|² + |b|²) of their features, or `EXACT`."""

@@ -1,12 +1,13 @@
 """Teaching a reader with no labelled picture: it practises on the renderer's, and reads the real ones."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from typing_extensions import override
 
 from seqgan_trees.grammar import PAD, padded, unpadded
 from seqgan_trees.ink import ink_span
@@ -15,6 +16,7 @@ from seqgan_trees.reading.dreams import Dreamer
 from seqgan_trees.reading.reader import UNREAD, Reader, Reading
 from seqgan_trees.reading.variations import Variations, Word
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.state import Stateful
 
 LEARNING_RATE, BATCH_SIZE = 0.004, 32
 DREAMS, INVENTED, READ = 1024, 160, 192  # pictures in a round
@@ -26,17 +28,21 @@ RECALLED = 30  # earlier uses of a token that its share of errors stands for
 SOLVED = 0.995  # the share of exact readings that ends the phase early
 
 
-class WakeSleep:
+class WakeSleep(Stateful):
     """Holds the best reading so far of each real picture, starting from any `exact` ones.
 
     Only a reading that matches is ever paired with its real picture. The others are drawn again, so that
     they are right about their own picture, and teach what real ones are like without teaching mistakes.
     """
 
+    SAVED = ("readings", "_network", "_optimiser", "_dreamer", "_visits", "_errors")
+
     def __init__(self, reader: Reader, renderer: Renderer, real: Tensor, exact: Sequence[Word] = ()) -> None:
         self.reader, self.renderer, self.real = reader, renderer, real
         self.readings = [Reading(word, 0) if word else UNREAD for word in exact] or [UNREAD] * len(real)
-        self._optimiser = Muon(reader.network, weight_decay=0.03)
+        self._network, self._optimiser = reader.network, Muon(reader.network, weight_decay=0.03)
+        self._dreamer = Dreamer(reader.grammar, min(reader.max_length, 30))
+        self._dreamer.imitate(real[torch.randperm(len(real))[:2000]], renderer)
         self._variations = Variations(reader.grammar)
         self._narrowest_first = ink_span(real)[1].argsort(stable=True)
         self._visits = torch.zeros(len(real))
@@ -58,14 +64,18 @@ class WakeSleep:
 
     def words(self) -> list[Word]:
         """Return each picture's reading if that is mostly right, and else an empty word."""
-        return [reading.word if reading.mismatch <= ROUGH else [] for reading in self.readings]
+        return [
+            reading.word if reading.mismatch <= ROUGH + self.renderer.tolerance else []
+            for reading in self.readings
+        ]
 
     @property
     def is_done(self) -> bool:
         return self.shares()["read_exactly"] >= SOLVED
 
     def shares(self) -> dict[str, float]:
-        limits = {"read_exactly": 0, "read_closely": CLOSE, "read_roughly": ROUGH}
+        tolerance = self.renderer.tolerance
+        limits = {"read_exactly": 0, "read_closely": CLOSE + tolerance, "read_roughly": ROUGH + tolerance}
         return {name: fmean(r.mismatch <= limit for r in self.readings) for name, limit in limits.items()}
 
     def _revise(self, reach: float, count: int, beams: int) -> None:
@@ -79,11 +89,9 @@ class WakeSleep:
             if new.mismatch <= self.readings[row].mismatch:
                 self.readings[row] = new
 
-    @cached_property
-    def _dreamer(self) -> Dreamer:
-        dreamer = Dreamer(self.reader.grammar, min(self.reader.max_length, 30))
-        dreamer.imitate(self.real[torch.randperm(len(self.real))[:2000]], self.renderer)
-        return dreamer
+    @override
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        super().load_state_dict({**state, "readings": [Reading(*reading) for reading in state["readings"]]})
 
     def _dream(self, reach: float) -> tuple[Tensor, list[Word]]:
         """Return pictures to practise on, with their words: random ones, variations, and a few real ones."""

@@ -1,6 +1,9 @@
 """The contract of a renderer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Self
 
 import torch
 from PIL import Image
@@ -8,7 +11,11 @@ from torch import Tensor
 
 from seqgan_trees.errors import DataError
 from seqgan_trees.jit import Array
-from seqgan_trees.renderers.paper import as_image, middle_ink
+from seqgan_trees.renderers.framing import on_canvas
+from seqgan_trees.renderers.paper import as_image
+
+Framing = Callable[[Image.Image], Array]
+"""Returns (channels, height, width) uint8, or raises `DataError` with "blank", or "oversized: why"."""
 
 
 class Renderer(ABC):
@@ -17,9 +24,6 @@ class Renderer(ABC):
     A picture depends on its tree alone: not on the rest of the batch, on padding, or on symbols after
     the tree's end. The missing operands of an unfinished word are drawn as empty.
     """
-
-    draws_blanks = False
-    """Whether a picture with no ink may be a tree's. If not, such files are left out."""
 
     @property
     @abstractmethod
@@ -30,9 +34,23 @@ class Renderer(ABC):
     def render(self, sequences: Tensor) -> Tensor:
         """Draw (batch, length) ids as (batch, channels, height, width) uint8: background 0, ink up to 255."""
 
-    def ink(self, image: Image.Image) -> Array:
-        """Turn a real picture into one like those of `render`. By default it is cut to the canvas."""
-        return middle_ink(image, self.shape)
+    def framing(self, pictures: Iterable[Image.Image]) -> Framing:
+        """Return the step that makes real pictures like its own, given some of them. It may adapt to them."""
+        return partial(on_canvas, shape=self.shape)
+
+    def settled(self) -> Self:
+        """Return a renderer that goes on drawing as this one does now, whatever is loaded later."""
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any] | None:
+        """What `framing` may change, as JSON, for a run to keep."""
+        return None
+
+    @property
+    def tolerance(self) -> float:
+        """The mismatch that is left between a real picture and that of its right tree."""
+        return 0.0
 
     def picture(self, ink: Tensor) -> Image.Image:
         """Turn one of `render`'s pictures into one to look at."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 from torch import Tensor
 
 from seqgan_trees.errors import DataError
@@ -18,8 +18,8 @@ def as_image(picture: Picture) -> Image.Image:
     if isinstance(picture, Image.Image):
         if picture.mode[0] not in "IF":
             return picture
-        if picture.mode.startswith("I;"):
-            raise DataError("it has 16 bits a pixel; save it with 8")
+        if picture.mode.startswith("I;") or (picture.mode == "I" and np.asarray(picture).max() > 255):
+            return Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
     pixels = np.asarray(picture)
     if (
         pixels.ndim == 3
@@ -75,41 +75,21 @@ class Paper:
         if image.has_transparency_data:
             sheet = Image.new(mode, image.size, self.colour).convert("RGBA")
             image = Image.alpha_composite(sheet, image.convert("RGBA"))
-        pixels = np.atleast_3d(np.asarray(image.convert(mode))) ^ self._inversion
-        return np.ascontiguousarray(self._traded(pixels).transpose(2, 0, 1))
+        pixels = np.atleast_3d(np.asarray(image if image.mode == mode else image.convert(mode)))
+        ink = np.bitwise_xor(pixels.transpose(2, 0, 1), self._inversion, order="C")
+        return self._traded(ink)
 
     def picture(self, ink: Array) -> Image.Image:
         """The way back from `ink`."""
-        return as_image(self._traded(ink.transpose(1, 2, 0)) ^ self._inversion)
+        return as_image((self._traded(ink) ^ self._inversion).transpose(1, 2, 0))
 
     @property
     def _inversion(self) -> int:
         return 255 * (sum(self.colour) > 127 * len(self.colour))
 
-    def _traded(self, pixels: Array) -> Array:
-        tint = [level ^ self._inversion for level in self.colour]
-        if not any(tint):
-            return pixels
-        colour = np.array(tint, np.uint8)
-        traded: Array = pixels ^ colour * ((pixels == colour).all(2) | ~pixels.any(2))[..., None]
+    def _traded(self, ink: Array) -> Array:
+        if not any(tint := [level ^ self._inversion for level in self.colour]):
+            return ink
+        colour = np.array(tint, np.uint8)[:, None, None]
+        traded: Array = ink ^ colour * ((ink == colour).all(0) | ~ink.any(0))
         return traded
-
-
-def middle_ink(image: Image.Image, shape: tuple[int, int, int]) -> Array:
-    """Cut `shape` out of the middle of a picture on white or transparent paper. A small one is padded."""
-    channels, height, width = shape
-    left, top = (image.width - width) // 2, (image.height - height) // 2
-    box = max(left, 0), max(top, 0), min(left + width, image.width), min(top + height, image.height)
-    if channels == 1:
-        grey, alpha = image.crop(box).convert("LA").split()
-        is_opaque = alpha.getextrema()[0] == 255
-        ink = ImageOps.invert(grey) if is_opaque else alpha
-        if is_opaque and ink.histogram()[0] < ink.width * ink.height / 10:
-            raise DataError("it has no white or transparent background")
-    elif channels == 3:
-        middle = image.crop(box).convert("RGBA")
-        ink = as_image(Paper.of(middle).ink(middle).transpose(1, 2, 0))
-    else:
-        raise DataError(f"pictures have 1 or 3 channels, but the renderer draws {channels}")
-    left, top = min(left, 0), min(top, 0)
-    return np.atleast_3d(np.asarray(ink.crop((left, top, left + width, top + height)))).transpose(2, 0, 1)

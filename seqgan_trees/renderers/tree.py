@@ -1,8 +1,8 @@
 """A renderer made of one drawing function."""
 
-from collections import OrderedDict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from typing_extensions import override
 from seqgan_trees.errors import DataError, RenderError
 from seqgan_trees.grammar import Grammar, Tree, unpadded
 from seqgan_trees.jit import Array
-from seqgan_trees.renderers.base import Renderer
+from seqgan_trees.renderers.base import Framing, Renderer
 from seqgan_trees.renderers.paper import Paper, Picture, as_image
 from seqgan_trees.renderers.workers import Spread
 
@@ -28,14 +28,13 @@ class TreeRenderer(Renderer):
     up to 256 MB, and a slow function runs in worker processes.
     """
 
-    draws_blanks = True
-
     def __init__(self, grammar: Grammar, draw: Draw) -> None:
         self.grammar, self.draw, word = grammar, draw, grammar.smallest_word()
         first = _drawn(draw, grammar.decode(word))
         self._pen = _Pen(draw, Paper.of(first), first.size)
         self._spread = Spread(self._pen)
         self._known = OrderedDict({tuple(word): self._pen.ink(first)})
+        self._has_ink = self._known[tuple(word)].any()  # or its one colour may be no background at all
 
     @property
     @override
@@ -57,8 +56,14 @@ class TreeRenderer(Renderer):
         return torch.from_numpy(images)
 
     @override
-    def ink(self, image: Image.Image) -> Array:
-        return self._pen.ink(image)
+    def framing(self, pictures: Iterable[Image.Image]) -> Framing:
+        """Pictures must have the canvas's size. Grey ones may be the negatives of what `draw` returns."""
+        own, papers = self._pen.paper, Counter(Paper.of(picture.convert("LA")) for picture in pictures)
+        for paper, count in papers.most_common(1):
+            is_negative = len(own.colour) == 1 and abs(own.colour[0] - paper.colour[0]) > 200
+            if is_negative and count > 0.9 * papers.total() and self._has_ink:
+                return replace(self._pen, paper=paper).ink
+        return self._pen.ink
 
     @override
     def picture(self, ink: Tensor) -> Image.Image:
@@ -80,11 +85,13 @@ class _Pen:
         try:
             return self.ink(image)
         except DataError as error:
-            raise RenderError(f"draw must keep to one size, and does not for {tree}: {error}") from None
+            raise RenderError(f"the picture of {tree} is {error}") from None
 
     def ink(self, image: Image.Image) -> Array:
         if image.size != self.size:
-            raise DataError("it has {}x{} pixels, and the canvas {}x{}".format(*image.size, *self.size))
+            raise DataError(
+                "of another size: it has {}x{} pixels, and the canvas {}x{}".format(*image.size, *self.size)
+            )
         return self.paper.ink(image)
 
 

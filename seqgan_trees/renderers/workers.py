@@ -44,9 +44,12 @@ class Spread(Generic[Input, Output]):
             )
             try:
                 results += self._pool.map(_apply, inputs[len(results) :], chunksize=chunk)
-            except BrokenExecutor as error:
+            except BaseException as error:  # a worker that hangs must not outlive the call
+                self._pool.shutdown(kill_workers=True)
                 self._started, self._can_start = None, True
-                raise RenderError(f"a process died while it was drawing: {error}") from error
+                if isinstance(error, BrokenExecutor):
+                    raise RenderError(f"a process died while it was drawing: {error}") from error
+                raise
         return results
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -7,15 +7,19 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.policies import Episodes, Policy
+from seqgan_trees.state import Stateful
 
 Scorer = Callable[[Tensor], Tensor]
 """Maps (batch, length) ids to their trees' (batch,) rewards."""
 
 
-class RewardEstimator(ABC):
-    """Spreads the critic's verdict on whole trees over the choices that built them."""
+class RewardEstimator(Stateful, ABC):
+    """Spreads the critic's verdict on whole trees over the choices that built them.
 
-    def require(self, score: Scorer, infilling: bool) -> None:  # noqa: B027
+    A checkpoint holds its attributes that are tensors, numbers, modules or optimisers.
+    """
+
+    def require(self, score: Scorer, infilling: bool) -> None:
         """Raise `ConfigError` now if it could not work with this scorer, or on filled partial trees."""
 
     @abstractmethod
@@ -32,3 +36,8 @@ class RewardEstimator(ABC):
         It is asked for before `estimate` sees the episodes.
         """
         return torch.zeros(episodes.words.shape)
+
+    @property
+    def SAVED(self) -> tuple[str, ...]:  # type: ignore[override]
+        kinds = Tensor | int | float | torch.nn.Module | torch.optim.Optimizer
+        return tuple(name for name, value in vars(self).items() if isinstance(value, kinds))

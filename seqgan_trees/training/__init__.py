@@ -2,8 +2,9 @@
 
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.evaluation import Evaluation, evaluate
+from seqgan_trees.training.folder import export
 from seqgan_trees.training.generator import TreeGenerator
-from seqgan_trees.training.saving import export
+from seqgan_trees.training.tensorboard import TensorBoard
 from seqgan_trees.training.trainer import Trainer
 
-__all__ = ["Config", "Evaluation", "Trainer", "TreeGenerator", "evaluate", "export"]
+__all__ = ["Config", "Evaluation", "TensorBoard", "Trainer", "TreeGenerator", "evaluate", "export"]

@@ -79,7 +79,23 @@ class Config:
     critic_batch_size: int = 192
     critic_learning_rate: float = 0.003
 
+    render_timeout: float = 120
+    """The seconds after which one call of the renderer counts as hung."""
+
     def __post_init__(self) -> None:
+        for name, kind in Config.__annotations__.items():
+            value = getattr(self, name)
+            self._require(
+                name,
+                isinstance(value, bool) == (kind is bool),
+                "true or false" if kind is bool else "no truth value",
+            )
+        self._require("frequencies", isinstance(self.frequencies, Mapping | None), "weights by name")
+        self._require(
+            "render_timeout",
+            _is_number(self.render_timeout) and 0 < self.render_timeout < 1e8,
+            "a positive number",
+        )
         counts = (
             "rounds batch_size policy_steps critic_steps critic_epochs "
             "critic_samples critic_growth_interval critic_batch_size"
@@ -107,9 +123,11 @@ class Config:
                 name, _is_number(value := getattr(self, name)) and 0 < value <= 1, "above 0, up to 1"
             )
         self._require("held_out", _is_number(self.held_out) and 0 <= self.held_out <= 0.5, "from 0 to 0.5")
-        is_pair = isinstance(self.momentum, tuple) and len(self.momentum) == 2
+        is_pair = isinstance(self.momentum, tuple | list) and len(self.momentum) == 2
         self._require(
-            "momentum", is_pair and all(0 <= rate < 1 for rate in self.momentum), "two rates below 1"
+            "momentum",
+            is_pair and all(_is_number(rate) and 0 <= rate < 1 for rate in self.momentum),
+            "two rates below 1",
         )
         self._require("constrained", self.constrained or not self.warm_start, "True for a warm start")
         for name in ("reward", "keep", "reader", "objective"):

@@ -1,8 +1,11 @@
 """What a trainer chooses when it is not told: it follows from the grammar, the canvas and the data."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
 
+from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, SequenceGrammar
 from seqgan_trees.ink import fingerprints
 from seqgan_trees.policies import LSTMPolicy, Policy, SequencePolicy
@@ -39,3 +42,12 @@ def default_policy(grammar: Grammar, examples: Tensor) -> Policy:
     # Each arity gets a third of the weight of the one below, so that untrained trees tend to end.
     policy.favour(-(torch.bincount(arities)[arities] * 3.0**arities).log())
     return policy
+
+
+def log_weights(frequencies: Mapping[str, float], grammar: Grammar) -> Tensor:
+    names = [symbol.name for symbol in grammar.alphabet]
+    if odd := sorted(set(names) ^ set(frequencies)):
+        raise ConfigError(
+            f"frequencies must name exactly the grammar's symbols, and differs in {', '.join(odd[:10])}"
+        )
+    return torch.tensor([float(frequencies[name]) for name in names]).log()

@@ -13,7 +13,6 @@ from seqgan_trees.grammar import PAD
 from seqgan_trees.ink import fingerprints, ink_span
 from seqgan_trees.randomness import seeded
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.rewards import CriticScorer
 from seqgan_trees.training.game import train_critic
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import distinct_share
@@ -66,18 +65,19 @@ class Evaluation:
 
 def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed: int = 0) -> Evaluation:
     """Compare fresh samples with the `real` pictures."""
-    images = as_image_set(real, renderer).images
+    images = as_image_set(real, renderer)
     if len(images) < FEWEST_PICTURES:
         raise DataError(f"an evaluation needs {FEWEST_PICTURES} real pictures, and got {len(images)}")
     with seeded(seed, "evaluation"):
         chosen = images[torch.randperm(len(images))[:MOST_PICTURES]]
         words = generator.words(len(chosen))
-        drawn, known = renderer.render(words), set(fingerprints(images))
+        drawn, known = (
+            renderer.render(words),
+            {key for rows in torch.arange(len(images)).split(1000) for key in fingerprints(images[rows])},
+        )
         return Evaluation(
             count=len(words),
-            critic_accuracy=_held_out_accuracy(
-                CriticScorer(generator.grammar, renderer, PatchCritic(renderer.shape)), words, drawn, chosen
-            ),
+            critic_accuracy=held_out_accuracy(drawn, chosen),
             distinct=distinct_share(drawn),
             real_distinct=distinct_share(chosen),
             novel=sum(key not in known for key in fingerprints(drawn)) / len(drawn),
@@ -87,9 +87,10 @@ def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed
         )
 
 
-def _held_out_accuracy(score: CriticScorer, words: Tensor, drawn: Tensor, real: Tensor) -> float:
-    """Train on six tenths, pick the best epoch on one, and measure on the other three."""
-    critic = score.critic
+def held_out_accuracy(drawn: Tensor, real: Tensor) -> float:
+    """Train a new critic on six tenths of both sides, pick its best epoch on one, and measure on three."""
+    _, channels, height, width = real.shape
+    critic = PatchCritic((channels, height, width))
     optimiser = torch.optim.Adam(critic.parameters(), 0.002)
     training, choosing, measuring = torch.arange(len(real)).tensor_split(
         [len(real) * 6 // 10, len(real) * 7 // 10]
@@ -107,7 +108,7 @@ def _held_out_accuracy(score: CriticScorer, words: Tensor, drawn: Tensor, real: 
     results = []
     for _ in range(EPOCHS):
         for _ in range(-(-FEWEST_STEPS * BATCH_SIZE // (2 * EPOCHS * max(len(training), BATCH_SIZE // 2)))):
-            train_critic(score, optimiser, words[training], real, training, BATCH_SIZE)
+            train_critic(critic, optimiser, len(training), real.__getitem__, drawn.__getitem__, BATCH_SIZE)
         results.append((accuracy(choosing), accuracy(measuring)))
     return max(reversed(results), key=lambda result: result[0])[1]
 

@@ -1,7 +1,7 @@
 """The adversarial game: Algorithm 8.1."""
 
 import copy
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
 from statistics import fmean
 
@@ -9,22 +9,31 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seqgan_trees.critics import Critic
 from seqgan_trees.errors import RunError
 from seqgan_trees.grammar import PAD
 from seqgan_trees.optimiser import require_finite
 from seqgan_trees.policies import Episodes, Policy, Sampler
 from seqgan_trees.policies.filling import fill, hide
 from seqgan_trees.rewards import CriticScorer, RewardEstimator
+from seqgan_trees.state import Stateful
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.objectives import advantages, divergences, entropies, importance_weights, reinforce
+from seqgan_trees.training.real import RealData
 
 Metrics = dict[str, float]
+Side = Callable[[Tensor], Tensor]
 MEASURED = 32  # words of a batch whose entropy is logged
 
 
-class Game:
-    """Plays `policy` against the critic of `score`, on the real `images` or on the real `trees`."""
+class Game(Stateful):
+    """Plays `policy` against the critic of `score`, on the `real` pictures or on the real `trees`."""
+
+    SAVED = (
+        *("policy", "critic", "estimator", "anchor", "policy_optimiser", "critic_optimiser"),
+        *("_pull", "_entropy_bonus", "_head_start", "_unused"),
+    )
 
     def __init__(
         self,
@@ -32,11 +41,12 @@ class Game:
         score: CriticScorer,
         estimator: RewardEstimator,
         sampler: Sampler,
-        images: Tensor | None,
+        real: RealData,
         config: Config,
     ) -> None:
         self.policy, self.score, self.critic, self.estimator = policy, score, score.critic, estimator
-        self.sampler, self.images, self.config = sampler, images, config
+        self.sampler, self.real, self.config = sampler, real, config
+        self._pull, self._entropy_bonus = config.pull, config.entropy_bonus
         self.trees = torch.empty(0, 0, dtype=torch.int64)
         """(count, length) ids, once some are known."""
         adam = partial(torch.optim.Adam, betas=config.momentum)
@@ -50,9 +60,8 @@ class Game:
 
     def start_warm(self) -> None:
         """Take the policy as it is now for a good one: stay near it, and move gently."""
-        config = self.config
-        self.config = replace(config, pull=config.tuning_pull, entropy_bonus=0.0)
-        self.policy_optimiser.param_groups[0]["lr"] = config.tuning_learning_rate
+        self._pull, self._entropy_bonus = self.config.tuning_pull, 0.0
+        self.policy_optimiser.param_groups[0]["lr"] = self.config.tuning_learning_rate
         self.anchor = _frozen(self.policy)
         self.estimator.follow(self.policy)
 
@@ -84,10 +93,10 @@ class Game:
         reached = range(episodes.words.shape[1])
         for positions in [[position] for position in reached] if config.update_each_position else [reached]:
             log_probabilities = sampler.log_probabilities(self.policy, episodes)
-            losses = reinforce(log_probabilities, episodes, advantage, config.entropy_bonus)
-            if config.pull:
+            losses = reinforce(log_probabilities, episodes, advantage, self._entropy_bonus)
+            if self._pull:
                 anchored = sampler.log_probabilities(self.anchor, episodes)
-                losses = losses + config.pull * divergences(log_probabilities, anchored).mean(0)
+                losses = losses + self._pull * divergences(log_probabilities, anchored).mean(0)
             descend(self.policy_optimiser, losses[list(positions)].sum(), "policy")
         self._unused = episodes.words
         return {
@@ -107,9 +116,14 @@ class Game:
         if len(words) < count:
             free = TreeGenerator(self.policy, self.sampler)
             words = self._episodes(count).words if config.infilling else free.words(count)
-        real = self._known_trees() if self.critic.reads_words or self.images is None else self.images
-        lesson = self.score, self.critic_optimiser, words, real, draw(len(real), count)
-        return _mean([train_critic(*lesson, config.critic_batch_size) for _ in range(config.critic_epochs)])
+        real, rows = self.real.examples, self.real.training_rows
+        if self.critic.reads_words:
+            real, rows = self._known_trees(), torch.arange(len(self.trees))
+        rows = rows[draw(len(rows), count)]
+        # Pictures are drawn and unpacked a batch at a time, so memory does not grow with their count.
+        sides = (lambda at: real[rows[at]]), (lambda at: self.score.show(words[at]))
+        lesson = self.critic, self.critic_optimiser, count, *sides, config.critic_batch_size
+        return _mean([train_critic(*lesson) for _ in range(config.critic_epochs)])
 
     def _episodes(self, count: int) -> Episodes:
         if not self.config.infilling:
@@ -125,30 +139,19 @@ class Game:
 
 
 def train_critic(
-    score: CriticScorer,
-    optimiser: torch.optim.Optimizer,
-    words: Tensor,
-    real: Tensor,
-    rows: Tensor,
-    batch_size: int,
+    critic: Critic, optimiser: torch.optim.Optimizer, count: int, real: Side, generated: Side, batch_size: int
 ) -> Metrics:
-    """Take one pass over `words` and as many `rows` of the `real` pictures or words."""
-    critic = score.critic.train()
-    count, loss_sum, correct = len(words), 0.0, 0
-    if critic.reads_words:
-        length = max(words.shape[1], real.shape[1])
-        words, real = (
-            functional.pad(side, (0, length - side.shape[1]), value=PAD) for side in (words, real[rows])
-        )
-        rows = torch.arange(count)
+    """Take one pass over `count` examples of each side, which returns those with the given numbers."""
+    critic.train()
+    loss_sum, correct = 0.0, 0
     for batch in torch.split(torch.randperm(2 * count), batch_size):
-        # Generated pictures are drawn a batch at a time, so memory does not grow with their count.
-        is_real = batch < count
-        shown = real.new_empty((len(batch), *real.shape[1:]))
-        shown[is_real] = real[rows[batch[is_real]]]
-        if not is_real.all():
-            shown[~is_real] = score.show(words[batch[~is_real] - count])
-        loss, logits = critic.lesson(shown, is_real)
+        numbers = batch[batch < count], batch[batch >= count] - count
+        sides = [side(own) for side, own in zip((real, generated), numbers, strict=True) if len(own)]
+        if critic.reads_words:
+            length = max(words.shape[1] for words in sides)
+            sides = [functional.pad(words, (0, length - words.shape[1]), value=PAD) for words in sides]
+        is_real = torch.arange(len(batch)) < len(numbers[0])
+        loss, logits = critic.lesson(torch.cat(sides), is_real)
         descend(optimiser, loss, "critic")
         loss_sum += functional.binary_cross_entropy_with_logits(logits, is_real.float()).item() * len(batch)
         correct += int(((logits > 0) == is_real).sum())

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from seqgan_trees.data import Images, as_image_set
+from seqgan_trees.data import Images, Samples, as_image_set
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, Tree, unpadded
 from seqgan_trees.policies import Policy, Sampler
@@ -28,6 +29,12 @@ class TreeGenerator:
     policy: Policy
     sampler: Sampler
     reader: Reader | None = None
+    make_renderer: Callable[[], Renderer | None] = lambda: None
+
+    @cached_property
+    def renderer(self) -> Renderer | None:
+        """The run's. A saved run knows only the library's own."""
+        return self.make_renderer()
 
     @property
     def grammar(self) -> Grammar:
@@ -41,7 +48,7 @@ class TreeGenerator:
         temperature: float = 1.0,
         unique: bool = False,
         partial: Tree | str | None = None,
-    ) -> list[Tree]:
+    ) -> Samples:
         """Return `count` trees: the same ones for the same `seed`, and new ones each time for `None`.
 
         A `temperature` below 1 favours the likelier symbols, and gives up some variety for it. With `unique`
@@ -58,7 +65,8 @@ class TreeGenerator:
             )
 
         with seeded(seed):
-            return _different(draw, count) if unique else draw(count)
+            trees = _different(draw, count) if unique else draw(count)
+        return Samples(trees, self.grammar, lambda: self.renderer)
 
     def words(self, count: int) -> Tensor:
         """Return (count, max_length) ids, sampled without dropout from torch's global random numbers."""
@@ -72,7 +80,7 @@ class TreeGenerator:
 
         The reader weighs `effort` trees for each. Without one, so many rounds of search start from samples.
         """
-        pictures = as_image_set(images, renderer).images
+        pictures = as_image_set(images, renderer)[:]
         if self.reader:
             return self.reader.read(pictures, renderer, effort=effort)
         with seeded(0):

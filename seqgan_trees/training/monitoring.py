@@ -1,5 +1,7 @@
 """What a person needs to see of a run: figures on its samples, and the samples themselves."""
 
+from collections.abc import Mapping, Sequence
+
 from PIL import Image, ImageDraw
 from torch import Tensor
 
@@ -27,6 +29,20 @@ def describe(grammar: Grammar, words: Tensor) -> dict[str, float]:
 
 def distinct_share(images: Tensor) -> float:
     return len(set(fingerprints(images))) / len(images)
+
+
+def verdict(history: Sequence[Mapping[str, float]], real_variety: float) -> str:
+    """Say in plain words whether training has collapsed."""
+    if not history or "collapsed" not in (last := history[-1]):
+        return "the adversarial game has not begun, so nothing can have collapsed"
+    variety = f"{last['distinct']:.0%} of its samples differ, against {real_variety:.0%} of the real ones"
+    if not last["collapsed"]:
+        return f"the policy has not collapsed: {variety}"
+    kept = next((row["iteration"] for row in reversed(history) if row.get("kept", 1)), 0)
+    return (
+        f"training has collapsed: the policy keeps writing the same trees. {variety}. "
+        f"The run keeps the policy of iteration {kept} of {last['iteration']}"
+    )
 
 
 def contact_sheet(columns: dict[str, Tensor], renderer: Renderer) -> Image.Image:

@@ -11,6 +11,7 @@ from seqgan_trees.grammar import PAD
 from seqgan_trees.optimiser import Muon, warm_then_cool
 from seqgan_trees.policies import Policy, Sampler
 from seqgan_trees.policies.sampler import masked
+from seqgan_trees.state import Stateful
 
 LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 0.015, 0.15, 64
 WORDS_IN_A_ROUND, MASKED_TOGETHER = 4096, 8  # the second in batches
@@ -18,11 +19,13 @@ PATIENCE = 4  # passes over the words with no gain on the held-out ones
 AVERAGED_STEPS = 100
 
 
-class Pretraining:
+class Pretraining(Stateful):
     """Leaves in `policy` the running average of weights that gives the `held_out` words most likelihood.
 
     Both sets of words are (count, length) ids that the sampler can write.
     """
+
+    SAVED = ("_learner", "_average", "_optimiser", "_waiting", "_best", "_seen_since_best", "_steps")
 
     def __init__(self, policy: Policy, sampler: Sampler, words: Tensor, held_out: Tensor) -> None:
         self.policy, self.sampler, self.words = policy, sampler, words

@@ -4,40 +4,51 @@ import warnings
 from collections.abc import Sequence
 from typing import cast
 
+import torch
 from torch import Tensor
 
 from seqgan_trees.data import Images, ImageSet, as_image_set
-from seqgan_trees.errors import DataError, GrammarError
+from seqgan_trees.data.images import spread
+from seqgan_trees.errors import ConfigError, DataError, GrammarError
 from seqgan_trees.grammar import Grammar, SequenceGrammar, Tree, unpadded
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.defaults import length_limit
 
 Real = Images | Sequence[Tree] | Sequence[Sequence[int]] | Sequence[Sequence[str]]
+MOST_HELD_OUT, MOST_SAMPLED = 1000, 20_000
 
 
 class RealData:
+    """The critic sees all `examples`. Reading and parsing, which are slower, keep to a `sample`."""
+
+    examples: ImageSet | Tensor
+    """The pictures if there is a renderer, and else (count, length) ids."""
+    words: dict[int, list[int]] | None = None
+    """The examples' trees by row, where they are given."""
+
     def __init__(
         self, real: Real, grammar: Grammar, renderer: Renderer | None, config: Config, needs_words: bool
     ) -> None:
         self.label = real.label if isinstance(real, ImageSet) else "real"
-        self.images: Tensor | None = None
-        self.words: list[list[int]] | None = None
-        """Each example's tree, empty where it is not known."""
         if (given := _given_words(real, grammar, renderer)) is not None:
             self.max_length = config.max_length or given.shape[1]
-            self.words = _checked(given, grammar, self.max_length)
-            self.images = renderer.render(given) if renderer else None
-            self.examples = given if self.images is None else self.images
-            """The pictures if there are any, and else the (count, length) ids."""
+            self.words = dict(enumerate(_checked(given, grammar, self.max_length)))
+            self.examples = renderer.render(given) if renderer else given
         elif renderer:
-            pictures = as_image_set(cast(Images, real), renderer)
-            self.examples = self.images = pictures.images
+            self.examples = as_image_set(cast(Images, real), renderer)
             self.max_length = config.max_length or length_limit(grammar, renderer.shape, config.warm_start)
-            if config.warm_start or config.infilling or needs_words:
-                self.words = _source_words(pictures, grammar, self.max_length)
+            if config.warm_start or needs_words:
+                self.words = _source_words(self.examples, grammar, self.max_length)
         else:
             raise DataError("with no renderer, real data must be trees, or sequences of a SequenceGrammar")
+        if needs_words and self.words is None and not config.warm_start:
+            raise ConfigError("infilling and a critic of words need real trees, sources or a warm start")
+        count = len(self.examples)
+        self.is_held_out = torch.randperm(count) < min(MOST_HELD_OUT, int(config.held_out * count))
+        self.training_rows = (~self.is_held_out).nonzero()[:, 0]
+        self.sampled_rows = spread(count, MOST_SAMPLED)
+        self.sample = self.examples[:] if count <= MOST_SAMPLED else self.examples[self.sampled_rows]
 
 
 def _given_words(real: Real, grammar: Grammar, renderer: Renderer | None) -> Tensor | None:
@@ -59,22 +70,22 @@ def _checked(words: Tensor, grammar: Grammar, max_length: int) -> list[list[int]
     return unpadded(words)
 
 
-def _source_words(real: ImageSet, grammar: Grammar, max_length: int) -> list[list[int]] | None:
-    """Return each source's word, empty where it has none. If most have none, reading is the better way."""
-    words: list[list[int]] = [[] for _ in real.sources]
-    faults = []
-    for row, source in enumerate(real.sources):
+def _source_words(real: ImageSet, grammar: Grammar, max_length: int) -> dict[int, list[int]] | None:
+    """Return the sources' words by row. If most have none, reading is the better way."""
+    rows = spread(len(real.sources), len(real.trees) or MOST_SAMPLED)
+    words, faults = {}, []
+    for row in rows:
         try:
-            if source.strip():
-                word = grammar.encode(real.trees[row] if real.trees else grammar.parse(source))
+            if real.sources[row].strip():
+                word = grammar.encode(real.trees[row] if real.trees else grammar.parse(real.sources[row]))
                 if len(word) > max_length:
                     raise GrammarError(f"it has {len(word)} symbols, and max_length is {max_length}")
                 words[row] = word
         except GrammarError as error:
             faults.append(error)
-    are_enough = 2 * sum(map(bool, words)) > len(words)
+    are_enough = 2 * len(words) > len(rows)
     if faults:
         outcome = "the policy is not fitted to them" if are_enough else "the pictures are read instead"
-        complaint = f"the grammar cannot express {len(faults)} of {len(words)} sources"
+        complaint = f"the grammar cannot express {len(faults)} of {len(rows)} sources"
         warnings.warn(f"{complaint}, so {outcome}. The first: {faults[0]}", stacklevel=4)
     return words if are_enough else None

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from seqgan_trees.formulas.fonts import CODES, NO_GLYPH, integer_fields
 from seqgan_trees.formulas.typeset import constructs
 from seqgan_trees.formulas.typeset.boxes import (
     DOUBLE_SCRIPT,
@@ -15,7 +16,6 @@ from seqgan_trees.formulas.typeset.boxes import (
     on_axis,
     widened,
 )
-from seqgan_trees.formulas.typeset.fonts import CODES, NO_GLYPH, integer_fields
 from seqgan_trees.formulas.typeset.instructions import LIMITS_ALWAYS, LIMITS_IN_DISPLAY, Kind
 from seqgan_trees.formulas.typeset.styles import is_display, is_script
 from seqgan_trees.jit import Array, Record, compiled

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from seqgan_trees.formulas.typeset.fonts import NO_GLYPH, Tables, integer_fields
+from seqgan_trees.formulas.fonts import NO_GLYPH, Tables, integer_fields
 from seqgan_trees.formulas.typeset.styles import face_of
 from seqgan_trees.jit import Array, Record, compiled
 

@@ -7,27 +7,31 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas import document
 from seqgan_trees.formulas.canvas import Canvas
+from seqgan_trees.formulas.fonts import CODES, FACE, FAMILIES, FONT, FURTHER_ALPHABETS, Fonts, Tables
 from seqgan_trees.formulas.programs import KPSEWHICH, run_latex
-from seqgan_trees.formulas.typeset.fonts import CODES, FACE, FAMILIES, FONT, FURTHER_ALPHABETS, Fonts, Tables
 from seqgan_trees.formulas.typeset.tfm import Metrics, read_tfm
 from seqgan_trees.jit import Array
 
-TIMEOUT = 300
+TIMEOUT, FINER = 300, 4
 CHARACTERS = string.ascii_letters + string.digits + '!"()*+,-./:;<=>?@[]`|'
 DECLARATION = r"(?:DeclareMath(?:Symbol|Delimiter|Accent)|\\let)\s*\{?\\([a-zA-Z]+)(?![@a-zA-Z])"
 OTHER_COMMANDS = ("|", "lvert", "rvert", "lVert", "rVert", "le", "ge", "to", "gets", "land", "lor", "lnot")
 REACH = 40  # big points from a glyph's origin within which all its ink lies
 
 
-def build_fonts(path: str | Path, dpi: int = 90) -> None:
-    """Write the file that `TypesetRenderer` needs for a canvas of this resolution."""
+def build_fonts(path: str | Path, dpi: int = 90, *, smooth: bool = False) -> None:
+    """Write the file that `TypesetRenderer` needs for a sheet of this resolution.
+
+    `smooth` glyphs, for soft framing, follow their outlines, where Ghostscript would fit them to its grid.
+    """
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        Fonts(dpi, _tables(folder, dpi), *_codes(folder)).save(Path(path))
+        Fonts(dpi, _tables(folder, dpi, FINER if smooth else 1), *_codes(folder)).save(Path(path))
 
 
 def _ask(questions: list[str], folder: Path) -> list[list[str]]:
@@ -75,7 +79,7 @@ def _codes(folder: Path) -> tuple[dict[str, int], dict[str, int], dict[str, int]
     return math, delimiters, accents
 
 
-def _tables(folder: Path, dpi: int) -> Tables:
+def _tables(folder: Path, dpi: int, finer: int) -> Tables:
     alphabets = [rf"\mathbb{{\fam{family}\describe}}" for family in range(FAMILIES - len(FURTHER_ALPHABETS))]
     alphabets += [rf"\{name}{{\describe}}" for name in FURTHER_ALPHABETS]
     questions = [
@@ -93,7 +97,7 @@ def _tables(folder: Path, dpi: int) -> Tables:
     ]
     names = list(dict.fromkeys(name for name, _ in answers))
     with ThreadPoolExecutor(4) as pool:
-        bitmaps = dict(zip(names, pool.map(lambda name: _bitmaps(name, dpi), names), strict=True))
+        bitmaps = dict(zip(names, pool.map(lambda name: _bitmaps(name, dpi, finer), names), strict=True))
     glyphs = np.concatenate([font.glyphs for font in metrics])
     ink = _pack([bitmap for name, _ in answers for bitmap in bitmaps[name]], glyphs)
     faces = [
@@ -122,15 +126,17 @@ def _metrics(name: str, skew_code: int, font: Array, first_glyph: int, folder: P
     return metrics
 
 
-def _bitmaps(name: str, dpi: int) -> list[tuple[Array, int, int]]:
+def _bitmaps(name: str, dpi: int, finer: int) -> list[tuple[Array, int, int]]:
     """Draw a font. Return each glyph's bitmap, and its corner's pixels right of and above the origin."""
     reach = REACH * dpi // 72 + 1
     formulas = [rf"\smash{{\rlap{{\font\shown={name}\relax\shown\char{code}}}}}" for code in range(CODES)]
-    images, rejected = document.draw(formulas, Canvas(2 * reach, 2 * reach, dpi), TIMEOUT)
+    images, rejected = document.draw(
+        formulas, Canvas(2 * reach * finer, 2 * reach * finer, dpi * finer), TIMEOUT
+    )
     if rejected:
         raise RenderError(f"TeX cannot draw the font {name}: {next(iter(rejected.values()))}")
     bitmaps = []
-    for image in images:
+    for image in (np.asarray(Image.fromarray(page).reduce(finer)) for page in images):
         rows, columns = image.nonzero()
         top, left = int(rows.min(initial=reach * 2)), int(columns.min(initial=reach * 2))
         bitmap = image[top : rows.max(initial=0) + 1, left : columns.max(initial=0) + 1].copy()

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 from seqgan_trees.errors import RenderError
+from seqgan_trees.formulas.fonts import ALPHABETS, Fonts
 from seqgan_trees.formulas.typeset import instructions as codes
-from seqgan_trees.formulas.typeset.fonts import ALPHABETS, Fonts
 from seqgan_trees.formulas.typeset.instructions import Instruction, Kind, Op
 from seqgan_trees.formulas.typeset.macros import MACROS
 from seqgan_trees.formulas.typeset.styles import Change

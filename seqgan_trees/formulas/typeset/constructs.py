@@ -1,5 +1,6 @@
 """Fractions, roots, bars, accents, scripts and limits: each makes one box of others."""
 
+from seqgan_trees.formulas.fonts import CODES, NO_GLYPH
 from seqgan_trees.formulas.typeset.boxes import (
     Box,
     Page,
@@ -15,7 +16,6 @@ from seqgan_trees.formulas.typeset.boxes import (
     widened,
 )
 from seqgan_trees.formulas.typeset.delimiters import delimiter, enclose
-from seqgan_trees.formulas.typeset.fonts import CODES, NO_GLYPH
 from seqgan_trees.formulas.typeset.instructions import NULL_DELIMITER
 from seqgan_trees.formulas.typeset.styles import CRAMPED, SUCCESSORS, Change, is_display
 from seqgan_trees.jit import compiled

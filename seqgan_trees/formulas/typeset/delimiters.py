@@ -1,5 +1,6 @@
 """Brackets that grow with what they enclose."""
 
+from seqgan_trees.formulas.fonts import NO_GLYPH, SIZES
 from seqgan_trees.formulas.typeset.boxes import (
     Box,
     Page,
@@ -11,7 +12,6 @@ from seqgan_trees.formulas.typeset.boxes import (
     place,
     resized,
 )
-from seqgan_trees.formulas.typeset.fonts import NO_GLYPH, SIZES
 from seqgan_trees.formulas.typeset.instructions import NO_DELIMITER
 from seqgan_trees.formulas.typeset.styles import face_of, glyph_of
 from seqgan_trees.jit import Record, compiled

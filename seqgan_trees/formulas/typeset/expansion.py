@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from seqgan_trees.formulas.typeset.fonts import integer_fields
+from seqgan_trees.formulas.fonts import integer_fields
 from seqgan_trees.formulas.typeset.instructions import PRIME, Op
 from seqgan_trees.formulas.typeset.styles import Change
 from seqgan_trees.grammar import PAD

@@ -3,7 +3,7 @@
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from seqgan_trees.formulas.typeset.fonts import integer_fields
+from seqgan_trees.formulas.fonts import integer_fields
 
 
 class Op(IntEnum):

@@ -1,5 +1,6 @@
 """The stack machine that turns a formula's instructions into one box."""
 
+from seqgan_trees.formulas.fonts import ALPHABETS, CODES, NO_GLYPH
 from seqgan_trees.formulas.typeset import constructs
 from seqgan_trees.formulas.typeset.atoms import box_of, is_bare_glyph, lay_out_row, reset, stored_box
 from seqgan_trees.formulas.typeset.boxes import (
@@ -15,7 +16,6 @@ from seqgan_trees.formulas.typeset.boxes import (
     resized,
 )
 from seqgan_trees.formulas.typeset.delimiters import fence
-from seqgan_trees.formulas.typeset.fonts import ALPHABETS, CODES, NO_GLYPH
 from seqgan_trees.formulas.typeset.instructions import (
     BRACES,
     KEEP_HEIGHT,

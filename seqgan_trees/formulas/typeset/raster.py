@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqgan_trees.formulas.fonts import CODES, NO_GLYPH
 from seqgan_trees.formulas.typeset.boxes import NO_MARK, Box, Page, half
-from seqgan_trees.formulas.typeset.fonts import CODES, NO_GLYPH
 from seqgan_trees.jit import Array, Record, compiled
 
 HUNDRED_BIG_POINTS = 6578176
@@ -22,7 +22,10 @@ SNAPPING_BELOW = 150 / 72  # pixels per big point, below which Ghostscript align
 class Frame(NamedTuple):
     width: int
     height: int
-    pixels_per_big_point: float
+    columns_per_big_point: float
+    rows_per_big_point: float
+    as_on_a_page: bool
+    """The baseline falls anywhere between two rows, and rules fill whole ones, as in most rasterisers."""
 
 
 class Pen(NamedTuple):
@@ -42,21 +45,26 @@ def paint(page: Page, box: Box, frame: Frame, image: Array) -> None:
     """Draw `box` at the centre of `image` (height, width)."""
     left = half(frame.width - box.width)
     baseline = frame.height - half(frame.height - box.height - box.depth) - box.height
-    at, scale = box.first, frame.pixels_per_big_point
+    if frame.as_on_a_page:  # the width's last digits are as good as chance
+        baseline += int(box.width % 251 / 251 * HUNDRED_BIG_POINTS / 100 / frame.rows_per_big_point)
+    at, scale = box.first, frame.columns_per_big_point
     pen = lifted = Pen(-1, 0, 0, 0, 0.0, 0.0, 0.0)
     while at != NO_MARK:
         mark = page.marks[at]
         at, x, y = mark.next, left + mark.x, baseline + mark.y
         if mark.glyph == NO_GLYPH:
             if mark.width > 0:
-                _stroke(image, x, y + half(mark.height), mark.width, mark.height, scale)
+                _stroke(image, x, y + half(mark.height), mark.width, mark.height, frame)
                 pen = lifted
             continue
         glyph, font = page.tables.glyphs[mark.glyph], mark.glyph // CODES
         size_digits, size = _rounded(page.tables.fonts[font].size, HUNDRED_BIG_POINTS, 10**6)
         for copy in range(mark.count - 1, -1, -1):
             pen = _move(pen, font, size, size_digits / 1e4, x, y + copy * (glyph.height + glyph.depth))
-            column, row = _fixed(pen.read_x * scale), _fixed(len(image) - pen.read_y * scale)
+            column, row = (
+                _fixed(pen.read_x * scale),
+                _fixed(len(image) - pen.read_y * frame.rows_per_big_point),
+            )
             _stamp(image, page.tables.ink, glyph, (row + 128) >> 8, (column + 128) >> 8)
             width_digits, width = _rounded(glyph.width, size, 10**4)
             read_width = int(width_digits / 1e4 * size_digits / 1e4 * scale * 256)  # Ghostscript truncates
@@ -113,10 +121,11 @@ def _stamp(image: Array, ink: Array, glyph: Record, row: int, column: int) -> No
 
 
 @compiled
-def _stroke(image: Array, x: int, y: int, length: int, thickness: int, scale: float) -> None:
+def _stroke(image: Array, x: int, y: int, length: int, thickness: int, frame: Frame) -> None:
     """Draw a rule from its left end's middle. It inks every quarter pixel that it touches."""
-    start = _big_points(x)[0]
+    start, scale = _big_points(x)[0], frame.columns_per_big_point
     left, right = _fixed(start * scale) >> 6, (_fixed((start + _big_points(length)[0]) * scale) + 63) >> 6
+    scale = frame.rows_per_big_point
     # From here on, 256ths of a quarter pixel.
     middle = 4 * _fixed(len(image) - _big_points(y)[0] * scale)
     reach = int(_big_points(thickness)[0] * scale * 512)  # half the thickness
@@ -124,6 +133,9 @@ def _stroke(image: Array, x: int, y: int, length: int, thickness: int, scale: fl
         is_odd = max(1, (2 * reach + 128) >> 8) % 2
         middle = (middle + 128) & -256 if is_odd else (middle & -256) + 128
     top, bottom = (middle - reach) >> 8, (middle + reach + 255) >> 8
+    if frame.as_on_a_page:
+        top = (middle - reach + 512) >> 10 << 2
+        bottom = top + 4 * max(1, (2 * reach + 512) >> 10)
     for row in range(max(0, top >> 2), min(image.shape[0], (bottom + 3) >> 2)):
         high = min(bottom, 4 * row + 4) - max(top, 4 * row)
         for column in range(max(0, left >> 2), min(image.shape[1], (right + 3) >> 2)):

@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from seqgan_trees.formulas.typeset.fonts import CODES, FAMILIES, SIZES
+from seqgan_trees.formulas.fonts import CODES, FAMILIES, SIZES
 from seqgan_trees.jit import compiled
 
 # A style is one of these four, plus either flag.

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from seqgan_trees.errors import RenderError
+from seqgan_trees.formulas.fonts import Fonts
 from seqgan_trees.formulas.typeset.compiler import Program, compile_template
 from seqgan_trees.formulas.typeset.expansion import Templates
-from seqgan_trees.formulas.typeset.fonts import Fonts
 from seqgan_trees.formulas.typeset.instructions import INSTRUCTION, Op
 from seqgan_trees.grammar import Grammar, Symbol
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ import numpy as np
 from seqgan_trees.errors import RenderError
 from seqgan_trees.jit import Array
 
-BUNDLED = Path(__file__).with_name("fonts-90dpi.npz")
+BUNDLED = {dpi: Path(__file__).parent / "typeset" / f"fonts-{dpi}dpi.npz" for dpi in (90, 270)}
 
 # Families 0 to 5 are LaTeX's own: roman, italic, symbols, extensions and the two of the AMS.
 FURTHER_ALPHABETS = {"mathbf": 6, "mathsf": 7, "mathit": 8, "mathtt": 9, "mathfrak": 10}
@@ -61,8 +63,34 @@ class Fonts:
     delimiter_codes: dict[str, int]
     accent_codes: dict[str, int]
 
+    def with_rows_at(self, dpi: float) -> Tables:
+        """Return tables whose glyphs have this vertical resolution, by averaging their rows."""
+        if dpi != self.dpi and dpi not in self._coarser:
+            glyphs, parts, start, step = self.tables.glyphs.copy(), [], 0, self.dpi / dpi
+            for glyph in glyphs:
+                bitmap = self.bitmap(glyph)
+                above = math.ceil(glyph["above"] / step)
+                edges = (
+                    np.arange(-above, math.ceil((len(bitmap) - glyph["above"]) / step) + 1) * step
+                    + glyph["above"]
+                )
+                covered = np.diff((edges[:, None] - np.arange(len(bitmap))).clip(0, 1), axis=0)
+                parts.append((covered @ bitmap / step).round().astype(np.uint8).ravel())
+                glyph["ink"], glyph["above"], glyph["rows"] = start, above, len(covered)
+                start += len(parts[-1])
+            self._coarser[dpi] = self.tables._replace(glyphs=glyphs, ink=np.concatenate(parts))
+        return self._coarser.get(dpi, self.tables)
+
+    def bitmap(self, glyph: Array) -> Array:
+        shape = glyph["rows"], glyph["columns"]
+        return self.tables.ink[glyph["ink"] :][: shape[0] * shape[1]].reshape(shape)
+
+    @cached_property
+    def _coarser(self) -> dict[float, Tables]:
+        return {}
+
     def save(self, path: Path) -> None:
-        header = {name: value for name, value in vars(self).items() if name != "tables"}
+        header = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "tables"}
         with path.open("wb") as file:
             np.savez_compressed(file, header=json.dumps(header, sort_keys=True), **self.tables._asdict())
 
@@ -74,3 +102,8 @@ class Fonts:
                 return cls(tables=tables, **json.loads(arrays["header"].item()))
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise RenderError(f"{path} is not a file made by `seqgan-trees build-fonts`: {error}") from None
+
+
+@cache
+def bundled(dpi: int) -> Fonts:
+    return Fonts.load(BUNDLED[dpi])

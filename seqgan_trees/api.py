@@ -1,0 +1,97 @@
+"""The public names, which `import seqgan_trees` offers."""
+
+from seqgan_trees.checks import check
+from seqgan_trees.critics import CNNCritic, Critic, DenseCritic, DenseNetwork, PatchCritic, SequenceCritic
+from seqgan_trees.data import ImageSet, Samples, load_images, save_pictures
+from seqgan_trees.errors import (
+    ConfigError,
+    ContractError,
+    DataError,
+    GrammarError,
+    ParseError,
+    RenderError,
+    RunError,
+    SeqGANError,
+)
+from seqgan_trees.grammar import (
+    HOLE,
+    PAD,
+    Alphabet,
+    ArityGrammar,
+    Grammar,
+    Notation,
+    SequenceGrammar,
+    Symbol,
+    SymbolTable,
+    Tree,
+    TypedGrammar,
+)
+from seqgan_trees.loading import load
+from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
+from seqgan_trees.reading import Reader
+from seqgan_trees.renderers import Renderer, TreeRenderer
+from seqgan_trees.rewards import (
+    CriticScorer,
+    MonteCarloEstimator,
+    PrefixEstimator,
+    RewardEstimator,
+    Scorer,
+    ValueEstimator,
+)
+from seqgan_trees.training import Config, Evaluation, TensorBoard, Trainer, TreeGenerator, evaluate, export
+
+__all__ = [
+    "HOLE",
+    "PAD",
+    "Alphabet",
+    "ArityGrammar",
+    "CNNCritic",
+    "Config",
+    "ConfigError",
+    "ContractError",
+    "Critic",
+    "CriticScorer",
+    "DataError",
+    "DenseCritic",
+    "DenseNetwork",
+    "Episodes",
+    "Evaluation",
+    "GRUPolicy",
+    "Grammar",
+    "GrammarError",
+    "ImageSet",
+    "LSTMPolicy",
+    "MonteCarloEstimator",
+    "Notation",
+    "ParseError",
+    "PatchCritic",
+    "Policy",
+    "PrefixEstimator",
+    "Reader",
+    "RenderError",
+    "Renderer",
+    "RewardEstimator",
+    "RunError",
+    "Sampler",
+    "Samples",
+    "Scorer",
+    "SeqGANError",
+    "SequenceCritic",
+    "SequenceGrammar",
+    "SequencePolicy",
+    "Symbol",
+    "SymbolTable",
+    "TensorBoard",
+    "Trainer",
+    "Tree",
+    "TreeGenerator",
+    "TreeRenderer",
+    "TypedGrammar",
+    "ValueEstimator",
+    "check",
+    "evaluate",
+    "export",
+    "load",
+    "load_images",
+    "save_pictures",
+]

@@ -1,0 +1,85 @@
+"""The command line's options. This module imports nothing that is slow."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import seqgan_trees
+
+DEFAULT_MINUTES = 45
+PRESETS = [f"thesis-{number}" for number in range(1, 6)]
+TEXT_FORMATS, STYLES = ["latex", "tree", "json"], ["inline", "display"]
+RUN = "a run's folder, or arxiv for the package's own"
+DATA = "pictures in a folder tree, zip or tar; a .txt file of formulas; or .tex files and source archives"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(prog="seqgan-trees", description=seqgan_trees.__doc__)
+    commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
+
+    train = commands.add_parser("train", help="learn formulas from pictures or sources")
+    train.add_argument("data", metavar="DATA", help=DATA)
+    train.add_argument("--out", metavar="RUN", type=Path, required=True, help="the folder to save the run in")
+    train.add_argument("--resume", action="store_true", help="go on from the folder's last checkpoint")
+    train.add_argument(
+        "--minutes", type=float, help=f"with no limit: {DEFAULT_MINUTES}, or a preset's length"
+    )
+    train.add_argument("--iterations", type=int)
+    train.add_argument("--seed", type=int, help="default: 0")
+    train.add_argument("--preset", choices=PRESETS, help="one of the thesis's experiments")
+    train.add_argument("--style", choices=STYLES, help="default: as found in the pictures")
+    train.add_argument("--config", metavar="FILE", type=Path, help="a TOML file of settings; options win")
+    train.add_argument("--tensorboard", metavar="FOLDER", help="also log the metrics there")
+
+    sample = commands.add_parser("sample", help="print samples of a saved run, one a line, or draw them")
+    sample.add_argument("run", metavar="RUN", help=RUN)
+    sample.add_argument("-n", type=int, default=10, help="how many (default: 10)")
+    sample.add_argument("--seed", type=int, help="without one, the samples are new each time")
+    sample.add_argument("--temperature", type=float, default=1.0, help="below 1 gives up variety for safety")
+    sample.add_argument("--unique", action="store_true", help="give no tree twice")
+    sample.add_argument("--partial", metavar="TEXT", help="fill each ? in this text, as in 'E = ?'")
+    sample.add_argument("--format", choices=[*TEXT_FORMATS, "png"], default="latex")
+    sample.add_argument(
+        "--out", metavar="FOLDER", help="for png: a new folder for the files and their manifest"
+    )
+
+    read = commands.add_parser("read", help="print the formula in each picture, in the order of their names")
+    read.add_argument("run", metavar="RUN", help=RUN)
+    read.add_argument("images", metavar="IMAGES", help="a picture, or a folder tree, zip or tar of them")
+    read.add_argument("--format", choices=TEXT_FORMATS, default="latex")
+    read.add_argument("--names", action="store_true", help="start each line with the file's name and a tab")
+
+    render = commands.add_parser("render", help="draw formulas as PNG files, with a manifest")
+    render.add_argument("formulas", metavar="FILE", help="one LaTeX formula a line, or - for standard input")
+    render.add_argument("--out", metavar="FOLDER", required=True, help="a new folder")
+    render.add_argument("--style", choices=STYLES, default="inline")
+
+    evaluate = commands.add_parser("evaluate", help="measure a run's samples against real pictures")
+    evaluate.add_argument("run", metavar="RUN", help=RUN)
+    evaluate.add_argument("data", metavar="DATA", help=DATA)
+    evaluate.add_argument("--seed", type=int, default=0)
+
+    for command in (train, read, evaluate):
+        command.add_argument(
+            "--dpi", type=float, help="at which the pictures' font is 10 pt; default: as found"
+        )
+
+    export = commands.add_parser("export", help="copy a run's generator and reader, at half the size")
+    export.add_argument("run", metavar="RUN")
+    export.add_argument("folder", metavar="FOLDER")
+
+    fonts = commands.add_parser("build-fonts", help="make the typesetter's metrics and glyph atlas from TeX")
+    fonts.add_argument("file", metavar="FILE", help="the .npz file to write")
+    fonts.add_argument("--dpi", type=int, default=90)
+    fonts.add_argument("--smooth", action="store_true", help="for soft framing, at three times its dpi")
+
+    options = parser.parse_args(arguments)
+    if options.command == "sample" and (options.format == "png") != (options.out is not None):
+        sample.error("--format png and --out FOLDER go together")
+    return options

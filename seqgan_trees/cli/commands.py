@@ -1,0 +1,97 @@
+"""What each command does."""
+
+import json
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+import seqgan_trees as st
+from seqgan_trees import formulas
+from seqgan_trees.cli.arguments import DEFAULT_MINUTES
+from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
+from seqgan_trees.data import FORMATS
+from seqgan_trees.formulas.corpus import lines_of
+from seqgan_trees.training.folder import REPORT, RunFolder
+
+
+def train(options: Namespace) -> None:
+    settings, folder = gather(options), RunFolder(options.out)
+    changes = {name: value for name, value in settings.items() if name not in OPTIONS}
+    preset = formulas.PRESETS.get(settings.get("preset", ""))
+    config = replace(preset.config, **changes) if preset else st.Config(**changes)
+    if not options.resume:  # before the data, which may take minutes
+        folder.require_unused()
+    grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
+    display = settings["style"] == "display" if "style" in settings else None
+    renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
+    real = formulas.load_formulas(options.data, renderer)
+    run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0)}
+    if preset:
+        trainer = replace(preset, config=config).trainer(grammar, renderer, real, **run)
+    else:
+        trainer = st.Trainer(grammar, renderer, real, config=config, **run)
+    limits = {name: settings[name] for name in ("minutes", "iterations") if name in settings}
+    limits = limits or ({"iterations": preset.iterations} if preset else {"minutes": DEFAULT_MINUTES})
+    trainer.callbacks += [st.TensorBoard(options.tensorboard)] if options.tensorboard else []
+    with folder.owned(as_it_is=True):
+        folder.write(COMMAND, json.dumps(settings, indent=1).encode())
+    print(f"Training on {len(real):,} pictures; see {options.out / REPORT}", file=sys.stderr)
+    trainer.fit(**limits)
+
+
+def sample(options: Namespace) -> None:
+    generator = st.load(options.run)
+    choices = {name: getattr(options, name) for name in ("temperature", "unique", "partial")}
+    trees = generator.sample(options.n, options.seed, **choices)
+    if options.format == "png":
+        st.save_pictures(trees, generator.grammar, _renderer(generator, options), options.out)
+    else:
+        sys.stdout.writelines(f"{FORMATS[options.format](generator.grammar, tree)}\n" for tree in trees)
+
+
+def read(options: Namespace) -> None:
+    generator = st.load(options.run)
+    if not generator.reader:
+        raise st.RunError(f"{options.run} has no reader: only a warm start from many pictures trains one")
+    renderer = _renderer(generator, options)
+    real = st.load_images(options.images, renderer)
+    trees = dict(zip(real.names, generator.read(real, renderer), strict=True))
+    for name in sorted([*trees, *real.skipped]):
+        text = FORMATS[options.format](generator.grammar, tree) if (tree := trees.get(name)) else ""
+        print(f"{name}\t{text}" if options.names else text)
+
+
+def render(options: Namespace) -> None:
+    content = sys.stdin.buffer.read() if options.formulas == "-" else Path(options.formulas).read_bytes()
+    grammar, trees = formulas.arxiv_grammar(), []
+    for place, text in lines_of(content, options.formulas):
+        try:
+            trees.append(grammar.parse(text))
+        except st.GrammarError as error:
+            raise st.DataError(f"{place} of {options.formulas}: {error}") from None
+    if not trees:
+        raise st.DataError(f"{options.formulas} holds no formula")
+    renderer = formulas.TypesetRenderer(grammar, display=options.style == "display")
+    st.save_pictures(trees, grammar, renderer, options.out)
+
+
+def evaluate(options: Namespace) -> None:
+    generator = st.load(options.run)
+    renderer = _renderer(generator, options)
+    print(st.evaluate(generator, renderer, formulas.load_formulas(options.data, renderer), seed=options.seed))
+
+
+def export(options: Namespace) -> None:
+    st.export(options.run, options.folder)
+
+
+def build_fonts(options: Namespace) -> None:
+    formulas.build_fonts(options.file, options.dpi, smooth=options.smooth)
+
+
+def _renderer(generator: st.TreeGenerator, options: Namespace) -> formulas.TypesetRenderer:
+    """One with the run's canvas."""
+    if not isinstance(saved := generator.renderer, formulas.TypesetRenderer):
+        raise st.RunError(f"{options.run} was not drawn by the library's typesetter, so use it from Python")
+    return formulas.TypesetRenderer(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))

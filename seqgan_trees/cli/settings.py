@@ -1,0 +1,55 @@
+"""A training's settings: from the run that it resumes, then from a TOML file, then from the options."""
+
+import argparse
+import difflib
+import json
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from seqgan_trees.cli.arguments import PRESETS, STYLES
+from seqgan_trees.errors import ConfigError
+from seqgan_trees.training import Config
+from seqgan_trees.training.folder import readable
+
+COMMAND = "command.json"
+NUMBERS: dict[str, Any] = {"minutes": int | float, "iterations": int, "seed": int, "dpi": int | float}
+CHOICES = {"preset": PRESETS, "style": STYLES}
+OPTIONS = [*NUMBERS, *CHOICES]
+
+
+def gather(options: argparse.Namespace) -> dict[str, Any]:
+    """Return what is set of `OPTIONS` and of the fields of `Config`."""
+    settings: dict[str, Any] = {}
+    if options.resume and (options.out / COMMAND).exists():
+        with readable(options.out):
+            settings |= json.loads((options.out / COMMAND).read_bytes())
+    given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
+    for layer in (_from_file(options.config) if options.config else {}, given):
+        if layer.keys() & {"minutes", "iterations"}:
+            settings = {
+                name: value for name, value in settings.items() if name not in ("minutes", "iterations")
+            }
+        settings |= layer
+    return settings
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise ConfigError(f"{path} is not TOML in UTF-8: {error}") from None
+    known = OPTIONS + [field.name for field in fields(Config)]
+    for name, value in settings.items():
+        if name not in known:
+            guess = "".join(
+                f"; did you mean '{near}'?" for near in difflib.get_close_matches(name.lower(), known, 1)
+            )
+            raise ConfigError(f"{path} has the unknown setting '{name}'{guess}")
+        if name in NUMBERS and (isinstance(value, bool) or not isinstance(value, NUMBERS[name])):
+            wanted = "an integer" if NUMBERS[name] is int else "a number"
+            raise ConfigError(f"{name} in {path} must be {wanted}, not {value!r}")
+        if name in CHOICES and value not in CHOICES[name]:
+            raise ConfigError(f"{name} in {path} must be one of {', '.join(CHOICES[name])}, not {value!r}")
+    return settings

@@ -1,0 +1,70 @@
+"""Telling a formula from the numbers on its page."""
+
+import numpy as np
+
+from seqgan_trees.jit import Array, kernel
+from seqgan_trees.renderers.framing import STRONG, Box, bounds, ink_box
+
+MARGIN = 2  # pixels around the strong ink that faint ink may reach
+LOWEST_NUMBER = 7  # pixels
+
+
+def formula_box(ink: Array) -> Box:
+    """Return the bounds of the ink, without an equation number at either side or a page number below."""
+    box = ink_box(ink)
+    start, stop = _widest_gap(ink.T, box.left, box.right, box.top, box.bottom)
+    if stop - start > 5 * LOWEST_NUMBER:
+        upper, lower = _within(ink, box._replace(bottom=start)), _within(ink, box._replace(top=stop))
+        if stop - start > 5 * lower.height and lower.width < 3 * lower.height:
+            box = upper
+    start, stop = _widest_gap(ink, *box)
+    if stop - start >= max(LOWEST_NUMBER, box.height / 4):
+        sides = _within(ink, box._replace(right=start)), _within(ink, box._replace(left=stop))
+        for rest, number in (sides, sides[::-1]):
+            if _is_number(ink, number, rest, stop - start):
+                return rest
+    return box
+
+
+def cropped(ink: Array, box: Box) -> tuple[Array, Box]:
+    """Return the ink in and just around a box, and where the box lies in that."""
+    top, left = max(0, box.top - MARGIN), max(0, box.left - MARGIN)
+    part = np.ascontiguousarray(ink[top : box.bottom + MARGIN, left : box.right + MARGIN])
+    return part, Box(box.top - top, box.bottom - top, box.left - left, box.right - left)
+
+
+def _within(ink: Array, box: Box) -> Box:
+    top, bottom, left, right = bounds(np.ascontiguousarray(ink[box.top : box.bottom, box.left : box.right]))
+    return Box(box.top + top, box.top + bottom, box.left + left, box.left + right)
+
+
+def _is_number(ink: Array, box: Box, rest: Box, gap: int) -> bool:
+    """A number is short. Beside a centred formula it is far off or in brackets, and elsewhere both."""
+    height, page = box.height, ink.shape[1]
+    if (
+        height < max(LOWEST_NUMBER, rest.height / 8)
+        or not 0.8 * height < box.width < 4.5 * height
+        or gap < height
+    ):
+        return False
+    left, right = min(box.left, rest.left), max(box.right, rest.right)
+    offset, offset_with_it = abs(rest.left + rest.right - page), abs(left + right - page)
+    if offset_with_it < height < min(offset, left) and gap < 5 * height:  # centred as part of the formula
+        return False
+    ends = box._replace(right=box.left + height // 3), box._replace(left=box.right - height // 3)
+    is_bracketed = all(_within(ink, end).height > 0.8 * height for end in ends)
+    return is_bracketed + (gap >= 3 * height) + (offset < height) >= 2
+
+
+@kernel
+def _widest_gap(ink: Array, top: int, bottom: int, left: int, right: int) -> tuple[int, int]:
+    """Return the start and the stop of the longest run of columns that have no ink within this box."""
+    widest, start = (left, left), left
+    for x in range(left, right):
+        for y in range(top, bottom):
+            if ink[y, x] >= STRONG:
+                if x - start > widest[1] - widest[0]:
+                    widest = start, x
+                start = x + 1
+                break
+    return widest

@@ -1,0 +1,89 @@
+"""What pictures of formulas reveal about how they were drawn. It compares their glyphs with the fonts'."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy import ndimage
+
+from seqgan_trees.formulas.fonts import CODES, FAMILIES, Fonts
+from seqgan_trees.formulas.framing.soft import PIXEL_VARIANCE, resampled
+from seqgan_trees.ink import patches
+from seqgan_trees.jit import Array
+
+USUAL_FAMILIES = 3  # roman, italic and symbols
+GRID, MOST_GLYPHS, MOST_PATCHES = 14, 4000, 1500
+ALIKE, FEWEST_ALIKE = 0.95, 0.15  # a cosine between shapes, and the share of all that must reach it
+SCRIPT_SIZE = 0.75  # of a script glyph beside a text glyph of its shape
+SAME_BITMAP, REACH = 0.12, 3  # a relative error that JPEG stays below, in patches of this reach
+TALL, MANY_TALL = 18.5, 0.15  # points, which only displayed fractions and operators pass; and their share
+
+
+def has_bitmaps_of(inks: list[Array], fonts: Fonts) -> bool:
+    """Whether these pictures were drawn at the fonts' resolution, and by the same rasteriser."""
+    theirs = _patches(inks[:40])
+    theirs, ours = (
+        theirs[:: 1 + len(theirs) // MOST_PATCHES],
+        _patches([*_glyphs(fonts, 0), *_glyphs(fonts, 1)]),
+    )
+    errors = torch.cdist(theirs, ours).amin(1) / theirs.norm(dim=1)
+    return bool(errors.quantile(0.2) < SAME_BITMAP)
+
+
+def resolution(inks: list[Array], fonts: Fonts) -> float | None:
+    """Return the dpi at which 10 pt has these pictures' size, or `None` if their glyphs are not TeX's."""
+    found = [shape for ink, _ in zip(inks, range(MOST_GLYPHS // 20), strict=False) for shape in _shapes(ink)]
+    if not found:
+        return None
+    known = [shapes[0] for glyph in _glyphs(fonts, 0) if len(shapes := list(_shapes(glyph))) == 1]
+    (looks, sizes), (our_looks, our_sizes) = (
+        map(np.array, zip(*side, strict=True)) for side in (found, known)
+    )
+    likeness = looks @ our_looks.T
+    ratios = np.log(sizes / our_sizes[likeness.argmax(1)])[likeness.max(1) > ALIKE]
+    if len(ratios) <= FEWEST_ALIKE * len(found):
+        return None
+    # The likeliest scale has many glyphs at its size, and more at the size of its scripts.
+    offsets = ratios - ratios[:: 1 + len(ratios) // 500, None]
+    support = (abs(offsets) < 0.04).sum(1) + 0.5 * (abs(offsets - np.log(SCRIPT_SIZE)) < 0.08).sum(1)
+    dpi = fonts.dpi * float(np.exp(np.median(ratios[abs(offsets[support.argmax()]) < 0.06])))
+    usual = min((step * round(dpi / step) for step in (10, 24)), key=lambda usual: abs(usual - dpi))
+    return usual if abs(usual / dpi - 1) < 0.01 else dpi
+
+
+def is_display(heights: list[int], dpi: float) -> bool:
+    return bool(np.mean(np.array(heights) * 72.27 / dpi > TALL) > MANY_TALL)
+
+
+def _glyphs(fonts: Fonts, size: int) -> Iterator[Array]:
+    first = size * FAMILIES * CODES
+    bitmaps = map(fonts.bitmap, fonts.tables.glyphs[first : first + USUAL_FAMILIES * CODES])
+    return (bitmap for bitmap in bitmaps if bitmap.size)
+
+
+def _patches(inks: list[Array]) -> torch.Tensor:
+    parts = (
+        np.pad(ink[:100, left : left + 100], REACH)[:108, :108]
+        for ink in inks
+        for left in range(0, ink.shape[1], 100)
+    )
+    return torch.cat([patches(torch.from_numpy(part)[None, None], REACH).pixels for part in parts])
+
+
+def _shapes(ink: Array) -> Iterator[tuple[Array, float]]:
+    """Yield each connected shape, apart from dots and rules, at a standard size; and its own size."""
+    labels, _ = ndimage.label(ink >= 64, np.ones((3, 3)))
+    for label, (rows, columns) in enumerate(ndimage.find_objects(labels)[:100], 1):
+        area = tuple(slice(max(0, side.start - 1), side.stop + 1) for side in (rows, columns))
+        part = (ink[area] * ((labels[area] == label) | (labels[area] == 0))).astype(np.float32)
+        means, variances = [], []
+        for weights in (part.sum(1), part.sum(0)):
+            places = np.arange(len(weights))
+            means.append(float(weights @ places / weights.sum()))
+            variances.append(float(weights @ (places - means[-1]) ** 2 / weights.sum()) - PIXEL_VARIANCE)
+        size = max(0, sum(variances)) ** 0.5
+        is_solid = part.sum() / 255 > 3.5 * size**2
+        if size > 1.2 and min(variances) > max(variances) / 16 and not is_solid:
+            look = resampled(part, means[0], means[1], 3.6 * size / GRID, 0.2 * size, GRID, GRID).ravel()
+            look -= look.mean()
+            yield look / np.linalg.norm(look), size

@@ -1,0 +1,9 @@
+"""The formulas in a paper's LaTeX source. Nothing here runs TeX.
+
+files ─expansion→ one text without comments, inputs or macros ─equations→ formulas
+"""
+
+from seqgan_trees.formulas.papers.equations import formulas_in
+from seqgan_trees.formulas.papers.expansion import Expansion
+
+__all__ = ["Expansion", "formulas_in"]

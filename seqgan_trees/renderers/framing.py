@@ -1,0 +1,131 @@
+"""Finding the ink on a page, and setting it on a canvas."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from seqgan_trees.errors import DataError
+from seqgan_trees.jit import Array, kernel
+from seqgan_trees.renderers.paper import Paper
+
+FAINT, STRONG = 12, 48  # levels of ink: below the first it is dirt, and only from the second it has a place
+
+
+class Box(NamedTuple):
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+
+def grey_ink(image: Image.Image) -> Array:
+    """Return (height, width) uint8: the distance from the paper, or the alpha of ink that has one colour."""
+    if not image.has_transparency_data:
+        return _contrast(np.asarray(image.convert("L")))
+    pixels = np.asarray(image.convert("LA"))
+    ink = _alpha(pixels)
+    return ink if ink.size else _contrast(Paper.of(Image.fromarray(pixels)).ink(Image.fromarray(pixels))[0])
+
+
+def ink_box(ink: Array) -> Box:
+    """Return the bounds of the strong ink in (height, width) uint8."""
+    box = Box(*bounds(ink))
+    if box.height <= 0:
+        raise DataError("blank")
+    return box
+
+
+def require_fit(box: Box, height: int, width: int, scale: float = 1, slack: int = 0) -> None:
+    size = round(box.width / scale), round(box.height / scale)
+    if size[0] > width + slack or size[1] > height + slack:
+        raise DataError(
+            "oversized: its ink takes {}x{} pixels, and the canvas has {}x{}".format(*size, width, height)
+        )
+
+
+def on_canvas(image: Image.Image, shape: tuple[int, int, int]) -> Array:
+    """Cut `shape` out of the middle of a picture, or around its ink if that lies elsewhere."""
+    channels, height, width = shape
+    if channels not in (1, 3):
+        raise DataError(f"of no use: pictures have 1 or 3 channels, but the renderer draws {channels}")
+    ink = grey_ink(image)[None] if channels == 1 else Paper.of(image.convert("RGBA")).ink(image)
+    box = ink_box(ink.max(0))
+    require_fit(box, height, width)
+    top, left = (image.height - height) // 2, (image.width - width) // 2
+    if not (top <= box.top and box.bottom <= top + height and left <= box.left and box.right <= left + width):
+        top, left = corner(box, height, width)
+    return np.stack([cut(channel, top, left, height, width) for channel in ink])
+
+
+def corner(box: Box, height: int, width: int) -> tuple[int, int]:
+    """Return the top and left of the canvas that has this box in its middle."""
+    return (box.top + box.bottom - height) // 2, (box.left + box.right - width) // 2
+
+
+@kernel
+def cut(ink: Array, top: int, left: int, height: int, width: int) -> Array:
+    """Return a window of a picture, with no ink where it lies outside."""
+    window = np.zeros((height, width), np.uint8)
+    for y in range(max(0, -top), min(height, ink.shape[0] - top)):
+        for x in range(max(0, -left), min(width, ink.shape[1] - left)):
+            window[y, x] = ink[top + y, left + x]
+    return window
+
+
+@kernel
+def bounds(ink: Array) -> tuple[int, int, int, int]:
+    top, bottom, left, right = ink.shape[0], 0, ink.shape[1], 0
+    for y, row in enumerate(ink):
+        darkest = np.uint8(0)
+        for x in range(len(row)):
+            darkest = max(darkest, row[x])
+        if darkest >= STRONG:
+            top, bottom = min(top, y), y + 1
+            for x in range(len(row)):
+                if row[x] >= STRONG:
+                    left, right = min(left, x), max(right, x + 1)
+    return top, bottom, left, right
+
+
+@kernel
+def _contrast(grey: Array) -> Array:
+    """The paper is the commonest level at the edge."""
+    counts = np.zeros(256, np.int64)
+    for x in range(grey.shape[1]):
+        counts[grey[0, x]] += 1
+        counts[grey[-1, x]] += 1
+    for y in range(len(grey)):
+        counts[grey[y, 0]] += 1
+        counts[grey[y, -1]] += 1
+    paper, levels = counts.argmax(), np.zeros(256, np.uint8)
+    for level in range(256):
+        ink = 255 * (paper - level) // paper if paper > 127 else 255 * (level - paper) // (255 - paper)
+        levels[level] = ink if ink >= FAINT else 0
+    result = np.empty(grey.shape, np.uint8)
+    for y in range(len(grey)):
+        for x in range(grey.shape[1]):
+            result[y, x] = levels[grey[y, x]]
+    return result
+
+
+@kernel
+def _alpha(pixels: Array) -> Array:
+    """Return the alpha of (height, width, 2), or nothing unless it alone tells the ink from the paper."""
+    alpha = np.empty(pixels.shape[:2], np.uint8)
+    darkest, lightest, clearest = np.uint8(255), np.uint8(0), np.uint8(255)
+    for y in range(len(pixels)):
+        for x in range(pixels.shape[1]):
+            grey, cover = pixels[y, x, 0], pixels[y, x, 1]
+            alpha[y, x], clearest = cover if cover >= FAINT else np.uint8(0), min(clearest, cover)
+            darkest = min(darkest, grey if cover >= STRONG else np.uint8(255))
+            lightest = max(lightest, grey if cover >= STRONG else np.uint8(0))
+    return alpha if clearest < FAINT and lightest <= darkest + FAINT else alpha[:0]

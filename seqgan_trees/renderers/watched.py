@@ -1,0 +1,76 @@
+"""A renderer that names the cause when another one raises, hangs or returns the wrong thing."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from PIL import Image
+from torch import Tensor
+from typing_extensions import override
+
+from seqgan_trees.errors import RenderError, SeqGANError
+from seqgan_trees.renderers.base import Renderer
+
+
+class _Overdue(BaseException):
+    """No `except Exception` in a renderer can swallow it."""
+
+
+class Watched(Renderer):
+    def __init__(self, renderer: Renderer, timeout: float) -> None:
+        self.inner, self.timeout = renderer, timeout
+
+    @property
+    @override
+    def shape(self) -> tuple[int, int, int]:
+        return self.inner.shape
+
+    @property
+    @override
+    def tolerance(self) -> float:
+        return self.inner.tolerance
+
+    @override
+    def picture(self, ink: Tensor) -> Image.Image:
+        return self.inner.picture(ink)
+
+    @override
+    def render(self, sequences: Tensor) -> Tensor:
+        name, shape = f"{type(self.inner).__name__}.render", (len(sequences), *self.shape)
+        try:
+            with _alarm(self.timeout):
+                images = self.inner.render(sequences)
+        except _Overdue as overdue:  # its traceback shows where the renderer was
+            raise RenderError(
+                f"{name} hangs: it took over {self.timeout:g} s for {len(sequences)} trees. "
+                "If it is only slow, raise render_timeout"
+            ) from overdue
+        except SeqGANError:
+            raise
+        except Exception as error:
+            raise RenderError(f"{name} raised {error!r}") from error
+        if not isinstance(images, Tensor) or images.shape != shape or images.dtype != torch.uint8:
+            raise RenderError(
+                f"{name} must return torch.uint8 of shape {shape}; st.check(renderer) says more"
+            )
+        return images
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    """Interrupt a block that takes longer. Only the main thread can be, and not on Windows."""
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def ring(*_: object) -> None:
+        raise _Overdue
+
+    handler, timer = signal.signal(signal.SIGALRM, ring), signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)

@@ -1,0 +1,129 @@
+"""A run's folder. It holds JSON and plain arrays, so opening it runs no code."""
+
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqgan_trees.errors import ConfigError, GrammarError, RunError
+
+FORMAT = 1
+DESCRIPTION, POLICY, READER, PRETRAINED = "run.json", "policy.npz", "reader.npz", "pretrained.npz"
+CHECKPOINT, METRICS, SHEET, REPORT = "checkpoint.npz", "metrics.jsonl", "samples.png", "report.html"
+LOCK = ".lock"
+DAMAGE = OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, MemoryError
+
+
+class RunFolder:
+    """Each file is replaced whole, so a run opens whenever it was interrupted."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._seen: tuple[int, int] | None = None
+
+    def require_unused(self, lack: str = "") -> None:
+        if (self.path / LOCK).exists():
+            with self._locked():
+                pass
+        self._require_empty(lack)
+
+    def _require_empty(self, lack: str = "") -> None:
+        if self.path.is_file():
+            raise RunError(f"{self.path} is a file, but a run needs a folder")
+        for name in (DESCRIPTION, CHECKPOINT, POLICY, READER, PRETRAINED, METRICS, SHEET, REPORT):
+            if (self.path / name).exists():
+                remedy = "resume it, or choose" if (self.path / CHECKPOINT).exists() else "choose"
+                raise RunError(f"{self.path} already holds a run's {name}{lack}; {remedy} another folder")
+
+    @contextmanager
+    def owned(self, *, as_it_is: bool = False) -> Iterator[None]:
+        """Keep other trainers out, and make sure that none has been here. A killed one holds no lock."""
+        with self._locked():
+            if not as_it_is and self._seen is None:
+                self._require_empty()
+            elif not as_it_is and self._seen != self._stamp():
+                raise RunError(f"another trainer has gone on with the run in {self.path}; resume it anew")
+            try:
+                yield
+            finally:
+                self._seen = self._stamp()
+
+    def write(self, name: str, content: bytes) -> None:
+        draft = self.path / f".{name}.draft"
+        try:
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.path / name)
+        except OSError as error:
+            raise RunError(
+                f"{self.path / name} cannot be written: {error.strerror}; its last version is whole"
+            ) from error
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _locked(self) -> filelock.AcquireReturnProxy:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            return filelock.FileLock(self.path / LOCK).acquire(blocking=False)
+        except filelock.Timeout:
+            raise RunError(f"another trainer is at work in {self.path}") from None
+        except OSError as error:
+            raise RunError(f"{self.path} cannot be written: {error.strerror}") from error
+
+    def _stamp(self) -> tuple[int, int] | None:
+        status = checkpoint.stat() if (checkpoint := self.path / CHECKPOINT).exists() else None
+        return status and (status.st_ino, status.st_mtime_ns)
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Report what a damaged file makes a block raise."""
+    try:
+        yield
+    except (*DAMAGE, zipfile.BadZipFile, zlib.error, ConfigError, GrammarError) as error:
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+        raise RunError(f"the run in {path} cannot be read, and may be damaged: {cause}") from error
+
+
+def require_format(description: Mapping[str, Any], path: Path) -> None:
+    if description["format"] != FORMAT:
+        raise RunError(
+            f"{path} has format {description['format']}, and this release reads {FORMAT}; upgrade it"
+        )
+
+
+def weights(tensors: Mapping[str, Tensor]) -> bytes:
+    content = io.BytesIO()
+    arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in tensors.items()}
+    np.savez(content, **arrays)
+    return content.getvalue()
+
+
+def read_weights(path: Path) -> dict[str, Tensor]:
+    with np.load(path) as arrays:
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+def export(run: str | Path, target: str | Path) -> None:
+    """Copy what `load` needs of a run to a new folder, with the weights in half precision."""
+    run, folder = Path(run), RunFolder(Path(target))
+    with readable(run):
+        contents = {DESCRIPTION: (run / DESCRIPTION).read_bytes()}
+        for name in [POLICY] + [READER] * (run / READER).exists():
+            tensors = read_weights(run / name).items()
+            contents[name] = weights({key: t.half() if t.is_floating_point() else t for key, t in tensors})
+    folder.require_unused()
+    folder.path.mkdir(parents=True, exist_ok=True)
+    for name, content in reversed(contents.items()):
+        folder.write(name, content)

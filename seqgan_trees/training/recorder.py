@@ -1,0 +1,102 @@
+"""Keeping a run's folder up to date with its training, and taking the training up again from it."""
+
+import json
+import time
+from pathlib import Path
+
+import torch
+from PIL import Image
+
+from seqgan_trees.data.samples import png
+from seqgan_trees.errors import RunError
+from seqgan_trees.grammar import PAD, padded
+from seqgan_trees.randomness import seeded
+from seqgan_trees.renderers import Renderer
+from seqgan_trees.state import State, decode, encode
+from seqgan_trees.training import folder as files
+from seqgan_trees.training.budget import Budget
+from seqgan_trees.training.description import describe_run, described, first_difference
+from seqgan_trees.training.game import Metrics, draw
+from seqgan_trees.training.generator import TreeGenerator
+from seqgan_trees.training.monitoring import contact_sheet, verdict
+from seqgan_trees.training.phases import Phases
+from seqgan_trees.training.report import Frequencies, report
+
+SHOWN, COUNTED = 16, 100  # samples
+PATIENCE, LONGEST_WAIT = 20, 30  # times the last save's duration, and seconds, before the next
+
+
+class Recorder:
+    def __init__(
+        self, path: Path, phases: Phases, history: list[Metrics], renderer: Renderer | None, seed: int
+    ) -> None:
+        self.folder, self._phases, self._history, self._seed = files.RunFolder(path), phases, history, seed
+        self._description = describe_run(phases.game, phases.real, renderer, seed)
+        self._frequencies = Frequencies(phases.game.sampler.grammar)
+        self._due = 0.0
+
+    def open(self, resume: bool) -> State | None:
+        """Restore the folder's checkpoint, if it is to resume and there is one, and return its budget."""
+        path = self.folder.path / files.CHECKPOINT
+        if not resume or not path.exists():
+            self.folder.require_unused(" but no checkpoint to resume from" * resume)
+            return None
+        with self.folder.owned(as_it_is=True), files.readable(self.folder.path), seeded(0):
+            state = decode(path)
+            files.require_format(state["run"], self.folder.path)
+            if difference := first_difference(state["run"], self._description):
+                raise RunError(
+                    f"the run in {self.folder.path} cannot resume with other settings: {difference}"
+                )
+            self._phases.load_state_dict(state["phases"])
+            self._frequencies.load_state_dict(state["frequencies"])
+            self._history[:] = state["history"]
+            budget: State = state["budget"]
+        return budget
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def save(self, budget: Budget) -> None:
+        """Write the checkpoint first. All else follows from it, and is written again by the next save."""
+        start, phases, history = time.monotonic(), self._phases, self._history
+        state = {"phases": phases, "frequencies": self._frequencies, "budget": budget}
+        saved = {name: part.state_dict() for name, part in state.items()}  # type: ignore[attr-defined]
+        self.folder.write(files.CHECKPOINT, encode(saved | {"run": self._description, "history": history}))
+        network = phases.reader and phases.reader.network
+        networks = {files.POLICY: phases.keeper.generator.policy, files.PRETRAINED: phases.pretrained}
+        for name, module in (networks | {files.READER: network}).items():
+            if module:
+                self.folder.write(name, files.weights(module.state_dict()))
+        description = self._description | {"reader": network and described(network)}
+        self.folder.write(files.DESCRIPTION, json.dumps(description, indent=1).encode())
+        self.folder.write(files.METRICS, "".join(f"{json.dumps(row)}\n" for row in history).encode())
+        with seeded(self._seed, "report", len(history)):
+            self._show()
+        self._due = time.monotonic() + min(LONGEST_WAIT, PATIENCE * (time.monotonic() - start))
+
+    def _show(self) -> None:
+        phases, game, history = self._phases, self._phases.game, self._history
+        known, samples = phases.words(), phases.keeper.generator.words(SHOWN)
+        if phases.phase != "reading":
+            self._frequencies.note(len(history), TreeGenerator(game.policy, game.sampler).words(COUNTED))
+        if sheet := self._sheet(known, samples):
+            self.folder.write(files.SHEET, png(sheet))
+        grammar, judgement = game.sampler.grammar, verdict(history, phases.keeper.real_variety)
+        texts = [grammar.to_text(tree) for tree in grammar.unpack(samples)]
+        page = report(self.folder.path.resolve().name, judgement, sheet, texts, history, self._frequencies)
+        self.folder.write(files.REPORT, page.encode(errors="replace"))
+
+    def _sheet(self, known: dict[int, list[int]], samples: torch.Tensor) -> Image.Image | None:
+        """Real pictures beside their readings while reading, and later beside samples as they come."""
+        real, renderer = self._phases.real, self._phases.game.score.renderer
+        if not renderer:
+            return None
+        rows, heading = draw(len(real.sample), SHOWN), "generated"
+        if self._phases.phase == "reading":
+            heading, samples = "read as", padded([known.get(real.sampled_rows[row], [PAD]) for row in rows])
+        drawn = torch.zeros_like(real.sample[rows])
+        if (is_known := samples[:, 0] != PAD).any():
+            drawn[is_known] = renderer.render(samples[is_known])
+        return contact_sheet({real.label: real.sample[rows], heading: drawn}, renderer)

@@ -1,0 +1,97 @@
+"""The command line's options, files and mistakes."""
+
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+import seqgan_trees as st
+from seqgan_trees import cli, formulas
+from seqgan_trees.cli import arguments
+from seqgan_trees.data import FORMATS
+
+
+def run(*words):
+    cli.main(list(map(str, words)))
+
+
+def test_help_imports_no_torch_and_knows_the_librarys_choices():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "seqgan_trees", "train", "--help"],
+        capture_output=True,
+        text=True,
+    )
+    assert "--resume" in done.stdout
+    assert "seqgan_trees.cli" in done.stderr
+    assert "torch" not in done.stderr
+    assert (list(formulas.PRESETS), list(FORMATS)) == (arguments.PRESETS, arguments.TEXT_FORMATS)
+
+
+def test_samples_and_formulas_export_as_the_same_pngs_with_a_manifest(tmp_path, capsys, monkeypatch):
+    generator = st.load("arxiv")
+    trees = generator.sample(12, seed=0, unique=True, partial="E = ?")
+    options = "sample", "arxiv", "-n", 12, "--seed", 0, "--unique", "--partial", "E = ?"
+    run(*options, "--format", "png", "--out", tmp_path / "sampled")
+    run(*options)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(capsys.readouterr().out.encode())))
+    run("render", "-", "--out", tmp_path / "rendered")
+    rows = [json.loads(line) for line in (tmp_path / "sampled/manifest.jsonl").read_text().splitlines()]
+    assert [row["text"] for row in rows] == [generator.grammar.to_text(tree) for tree in trees]
+    assert {row["tree"]["symbol"] for row in rows} == {"equal"}
+    sampled, rendered = (
+        st.load_images(tmp_path / name, generator.renderer) for name in ("sampled", "rendered")
+    )
+    assert sampled.names == rendered.names == tuple(row["file"] for row in rows)
+    assert sampled[:].equal(generator.renderer.render(generator.grammar.pack(trees)))
+    assert (sampled[:] == rendered[:]).flatten(1).all(1).sum() > 6
+    with pytest.raises(SystemExit, match="not an empty folder"):
+        run(*options, "--format", "png", "--out", tmp_path / "sampled")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("batchsize = 3", "unknown setting 'batchsize'; did you mean 'batch_size'"),
+        ("[config]\nrounds = 3", "unknown setting 'config'"),
+        ('minutes = "5"', "minutes in .* must be a number"),
+        ('warm_start = "false"', "warm_start must be true or false"),
+        ("rounds = true", "rounds must be"),
+        ('momentum = ["a", 1]', "momentum must be"),
+        ("frequencies = 3", "frequencies must be"),
+        ('preset = "thesis"', "must be one of thesis-1"),
+        ("rounds: 3", "is not TOML"),
+    ],
+)
+def test_a_faulty_settings_file_is_refused_in_one_line(tmp_path, pictures, settings, message):
+    (tmp_path / "settings.toml").write_text(settings)
+    with pytest.raises(SystemExit, match=rf"\Aseqgan-trees: .*{message}.*\Z"):
+        run("train", pictures, "--out", tmp_path / "run", "--config", tmp_path / "settings.toml")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "sample",
+        "sample arxiv -n x",
+        "sample arxiv --format png",
+        "sample arxiv --partial {",
+        "sample arxiv -n -1",
+        "render nowhere --out x",
+        "train nowhere --out x",
+        "read arxiv . --dpi 0",
+        "export nowhere x",
+    ],
+)
+def test_a_mistake_gets_one_line_and_a_status(line, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit) as stop:
+        run(*line.split())
+    printed = capsys.readouterr()
+    assert stop.value.code
+    assert len((printed.err or stop.value.code).splitlines()) == 1
+    assert not printed.out
+    assert not list(tmp_path.iterdir())
