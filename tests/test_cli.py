@@ -5,7 +5,9 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import seqgan_trees as st
 from seqgan_trees import cli, formulas
@@ -95,3 +97,15 @@ def test_a_mistake_gets_one_line_and_a_status(line, capsys, tmp_path, monkeypatc
     assert len((printed.err or stop.value.code).splitlines()) == 1
     assert not printed.out
     assert not list(tmp_path.iterdir())
+
+
+def test_render_cuts_nothing_off(tmp_path, arxiv):
+    text = r"\frac{\frac{\frac{a}{b}}{c}}{\frac{d}{\frac{e}{f}}}" + "+x" * 40
+    (tmp_path / "long.txt").write_text(text)
+    run("render", tmp_path / "long.txt", "--out", tmp_path / "pngs")
+    whole = formulas.TypesetRenderer(arxiv, formulas.Canvas(100, 1501)).render(
+        arxiv.pack([arxiv.parse(text)])
+    )
+    assert (255 - np.array(Image.open(tmp_path / "pngs/1.png"))).sum() == pytest.approx(
+        whole.sum(), rel=0.005
+    )

@@ -158,11 +158,16 @@ def test_a_wrong_path_or_a_damaged_or_vast_archive_says_why(papers, tmp_path, re
     with zipfile.ZipFile(content := io.BytesIO(), "w") as writer:
         writer.write(papers / "a/1.png", "1.png")
     (tmp_path / "flipped.zip").write_bytes(content.getvalue().replace(b"IDAT", b"oops"))
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w") as writer:
+        for number in range(5):
+            writer.writestr(f"{number}.png", b"")
+            writer.infolist()[-1].file_size = LARGEST_FILE
     for name, message in {
+        "bomb.zip": "unpacks to over 1,024 MB",
         "nowhere": "does not exist",
         "cut.zip": "is damaged",
         "cut.tar.gz": "is damaged",
-        "vast.tar": "1.png in .* unpacks to 512 MB",
+        "vast.tar": "1.png in .* unpacks to 256 MB",
         "flipped.zip": "1 broken: 1.png",
     }.items():
         with pytest.raises(st.DataError, match=message):

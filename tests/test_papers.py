@@ -1,5 +1,6 @@
 """LaTeX sources as training data."""
 
+import gzip
 import shutil
 
 import pytest
@@ -81,6 +82,11 @@ def test_a_paper_gives_the_same_as_a_file_a_folder_and_an_archive_and_reads_noth
         assert "../../secret" in outside
         assert "1 of the 4 formulas" in report
         assert r"cost most: \odd (2), \rare (1)" in report
+
+
+def test_arxivs_lone_gzipped_file_is_a_paper(tmp_path, renderer):
+    (tmp_path / "2401.00002.gz").write_bytes(gzip.compress(rb"\documentclass{x} \[a \coloneqq b\]"))
+    assert formulas.load_formulas(tmp_path, renderer).trees == (renderer.grammar.parse("a := b"),)
 
 
 def test_a_list_is_the_same_however_it_was_saved(tmp_path, renderer):

@@ -12,10 +12,12 @@ from seqgan_trees.errors import SeqGANError
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         options = parse(arguments)
+        from tqdm import tqdm
+
         from seqgan_trees.cli import commands  # only now, since it imports torch
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(_one_line(message), file=sys.stderr)
+            warnings.showwarning = lambda message, *_: tqdm.write(_one_line(message), sys.stderr)
             getattr(commands, options.command.replace("-", "_"))(options)
         sys.stdout.flush()
     except BrokenPipeError:

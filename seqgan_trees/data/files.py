@@ -1,5 +1,6 @@
 """A folder tree, a zip file, a tar file or a lone file, read alike and in place."""
 
+import gzip
 import lzma
 import os
 import posixpath
@@ -13,7 +14,8 @@ from pathlib import Path
 
 from seqgan_trees.errors import DataError
 
-LARGEST_FILE, LARGEST_ARCHIVE = 2**29, 2**38  # bytes, unpacked
+LARGEST_FILE, LARGEST_ARCHIVE = 2**28, 2**38  # bytes, unpacked
+HARMLESS, MOST_COMPRESSION = 2**30, 200  # up to so many bytes, an archive may be compressed more than this
 # What reading a damaged or encrypted file raises.
 DAMAGE = OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError
 
@@ -50,6 +52,12 @@ def _entries(path: Path, stack: ExitStack, within: bool) -> Iterator[Entry]:
         archive = stack.enter_context(zipfile.ZipFile(path))
         infos = (info for info in archive.infolist() if not info.is_dir())
         yield from ((info.filename, info.file_size, partial(archive.read, info)) for info in infos)
+    elif suffix(path.name) == ".gz" and suffix(path.stem) != ".tar" and not tarfile.is_tarfile(path):
+        yield (
+            f"{path.stem.removesuffix('.tex')}.tex",
+            0,
+            partial(_unzipped, path),
+        )  # as arXiv sends a lone file
     elif is_archive(path.name) or (not suffix(path.name)[1:].isalpha() and tarfile.is_tarfile(path)):
         tape = stack.enter_context(tarfile.open(path))  # noqa: SIM115
         yield from ((info.name, info.size, partial(_extracted, tape, info)) for info in tape if info.isfile())
@@ -77,20 +85,27 @@ def _content(name: str) -> bytes:
     return file.read_bytes()
 
 
+def _unzipped(path: Path) -> bytes:
+    with gzip.open(path) as file:
+        return file.read(LARGEST_FILE)
+
+
 def _extracted(tape: tarfile.TarFile, info: tarfile.TarInfo) -> bytes:
     file = tape.extractfile(info)
     return file.read() if file else b""
 
 
 def _visible(entries: Iterable[Entry], path: Path) -> Files:
-    files, total = {}, 0
+    files, total, most = {}, 0, min(LARGEST_ARCHIVE, max(HARMLESS, MOST_COMPRESSION * path.stat().st_size))
     for name, size, read in entries:
         if size > LARGEST_FILE:
             raise DataError(
                 f"{name} in {path} unpacks to {size >> 20:,} MB; the limit is {LARGEST_FILE >> 20}"
             )
-        if (total := total + size) > LARGEST_ARCHIVE:
-            raise DataError(f"{path} unpacks to more than the limit of {LARGEST_ARCHIVE >> 30} GB")
+        if (total := total + size) > most:
+            raise DataError(
+                f"{path} unpacks to over {most >> 20:,} MB, the limit for its size; unpack it first"
+            )
         name = posixpath.normpath(name.replace("\\", "/"))
         if "/." not in f"/{name}" and "__MACOSX" not in name:
             files[name] = read

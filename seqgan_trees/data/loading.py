@@ -18,6 +18,7 @@ from seqgan_trees.data.files import DAMAGE, Files, open_files, suffix
 from seqgan_trees.data.images import SURVEYED, ImageSet, spread
 from seqgan_trees.data.packed import Packed, pack
 from seqgan_trees.errors import DataError
+from seqgan_trees.grammar.base import LONGEST_TEXT
 from seqgan_trees.renderers import Framing, Renderer
 from seqgan_trees.renderers.paper import as_image
 
@@ -69,7 +70,8 @@ def _contents(files: Files, wanted: set[str]) -> Iterator[Content]:
     for name, read in files.items():
         if name in wanted:
             try:
-                yield name, read()
+                content = read()
+                yield name, b"" if suffix(name) == ".tex" and len(content) > LONGEST_TEXT else content
             except DAMAGE as error:
                 yield name, f"broken: {error}"
 

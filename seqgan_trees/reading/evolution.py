@@ -16,7 +16,7 @@ from seqgan_trees.renderers import Renderer
 from seqgan_trees.state import Stateful
 
 BRED, INVENTED, AT_ONCE = 1800, 200, 500  # trees
-SYMBOL_COST = 0.0005  # in distance, so that the simplest of like trees wins
+SYMBOL_COST = 0.005  # as a share of the distance, so that the simplest of like trees wins
 EXACT, CLOSE, ROUGH = -1.0, 0.05, 0.3  # distances
 SOLVED, PATIENCE = 0.995, (3, 60)  # the share of exact readings, and rounds with no gain: with it and without
 MOST_FEATURES, MOST_IN_ALL, MOST_TRIED = 8192, 5_000_000, 2_000_000
@@ -27,7 +27,7 @@ class Evolution(Stateful):
 
     Every tree that is drawn is compared with all pictures, in one matrix product, so each picture gains from
     the search for the others. No tree is tried twice. Parents are each picture's best tree so far, and its
-    best of the last round, which moves on where the first is stuck.
+    best of the last round at a random price for size, which finds another way where the first is stuck.
     """
 
     SAVED = ("_best", "_latest", "_costs", "_distances", "_tried", "_quiet", "_dreamer")
@@ -47,7 +47,7 @@ class Evolution(Stateful):
         self._latest: list[Word] = [[] for _ in range(count)]
         self._costs, self._distances = torch.full((2, count), torch.inf)
         self._tried = torch.empty(0, dtype=torch.int64)  # hashes, sorted
-        self._quiet, self._chance = 0, random.Random()
+        self._quiet, self._chance = 0, random.Random(0)
         self._mutations = Mutations(grammar, self._chance)
         self._dreamer = Dreamer(grammar, min(max_length, grammar.smallest + 12))
 
@@ -72,18 +72,19 @@ class Evolution(Stateful):
         admitted = self.grammar.admits(padded(words), self.max_length).tolist()
         words = [word for word, is_admitted in zip(words, admitted, strict=True) if is_admitted]
         self._quiet += 1
-        lowest = torch.full_like(self._costs, torch.inf)
+        lowest, thrift = torch.full_like(self._costs, torch.inf), 10 ** self._chance.uniform(-4, -1.5)
         for first in range(0, len(words), AT_ONCE):
             batch = words[first : first + AT_ONCE]
-            sizes = SYMBOL_COST * torch.tensor([len(word) for word in batch])
-            costs, choices = self._compare(self.renderer.render(padded(batch))).add_(sizes).min(1)
+            sizes = torch.tensor([len(word) for word in batch])
+            distances = self._compare(self.renderer.render(padded(batch)))
+            costs, choices = distances.addcmul(distances.abs(), (SYMBOL_COST * sizes).clamp(max=0.9)).min(1)
+            for kind in (costs < self._costs - 1e-6).nonzero()[:, 0].tolist():
+                self._best[kind], self._quiet = batch[choices[kind]], 0
+                self._costs[kind], self._distances[kind] = costs[kind], distances[kind, choices[kind]]
+            costs, choices = distances.add_(thrift * sizes).min(1)
             for kind in (costs < lowest).nonzero()[:, 0].tolist():
                 self._latest[kind] = batch[choices[kind]]
             lowest = lowest.minimum(costs)
-        for kind in (lowest < self._costs - 1e-5).nonzero()[:, 0].tolist():
-            self._best[kind], self._costs[kind], self._quiet = self._latest[kind], lowest[kind], 0
-        distances = self._costs - SYMBOL_COST * torch.tensor([len(word) for word in self._best])
-        self._distances = distances.where(distances > EXACT / 2, EXACT)
 
     def words(self, limit: float = ROUGH) -> list[Word]:
         """Return each picture's tree if it is within this distance, and else an empty word."""
@@ -114,7 +115,9 @@ class Evolution(Stateful):
         """Return (pictures, images): |a - b|² / (|a|² + |b|²) of their features, or `EXACT`."""
         features = self._features(images)
         total = self._ink[:, None] + (features.square().sum(1) + 1e-6)
-        distances = (self._targets @ features.T).mul_(-2).div_(total).add_(1)
+        distances = (
+            (self._targets @ features.T).mul_(-2).div_(total).add_(1).clamp_(min=1e-5)
+        )  # what is below is rounding
         for column, key in enumerate(fingerprints(images)):
             if key in self._kinds:
                 distances[self._kinds[key], column] = EXACT

@@ -97,7 +97,7 @@ class WakeSleep(Stateful):
         """Return pictures to practise on, with their words: random ones, variations, and a few real ones."""
         reader, readings = self.reader, self.readings
         shuffled = torch.randperm(len(readings)).tolist()
-        known = [row for row in shuffled if readings[row].mismatch <= RECOGNISABLE]
+        known = [row for row in shuffled if readings[row].mismatch <= RECOGNISABLE + self.renderer.tolerance]
         errors = self._errors[: len(reader.grammar.alphabet)]
         self._dreamer.follow([readings[row].word for row in known], errors)
         chosen = (known * 2)[: DREAMS - INVENTED]

@@ -29,11 +29,14 @@ class Box(NamedTuple):
 
 def grey_ink(image: Image.Image) -> Array:
     """Return (height, width) uint8: the distance from the paper, or the alpha of ink that has one colour."""
-    if not image.has_transparency_data:
-        return _contrast(np.asarray(image.convert("L")))
-    pixels = np.asarray(image.convert("LA"))
-    ink = _alpha(pixels)
-    return ink if ink.size else _contrast(Paper.of(Image.fromarray(pixels)).ink(Image.fromarray(pixels))[0])
+    if image.has_transparency_data:
+        image = image if image.mode in ("RGBA", "LA") else image.convert("RGBA")
+        alpha, is_opaque, is_one_colour = _alpha(np.asarray(image))
+        if is_one_colour and not is_opaque:
+            return alpha
+        if not is_opaque:
+            return _contrast(Paper.of(image := image.convert("LA")).ink(image)[0])
+    return _contrast(np.asarray(image.convert("L")))
 
 
 def ink_box(ink: Array) -> Box:
@@ -118,14 +121,17 @@ def _contrast(grey: Array) -> Array:
 
 
 @kernel
-def _alpha(pixels: Array) -> Array:
-    """Return the alpha of (height, width, 2), or nothing unless it alone tells the ink from the paper."""
-    alpha = np.empty(pixels.shape[:2], np.uint8)
-    darkest, lightest, clearest = np.uint8(255), np.uint8(0), np.uint8(255)
+def _alpha(pixels: Array) -> tuple[Array, bool, bool]:
+    """Return the alpha of (height, width, channels), whether it is opaque, and whether it has one colour."""
+    alpha, last = np.zeros(pixels.shape[:2], np.uint8), pixels.shape[2] - 1
+    darkest, lightest, inked = 255, 0, 0
     for y in range(len(pixels)):
         for x in range(pixels.shape[1]):
-            grey, cover = pixels[y, x, 0], pixels[y, x, 1]
-            alpha[y, x], clearest = cover if cover >= FAINT else np.uint8(0), min(clearest, cover)
-            darkest = min(darkest, grey if cover >= STRONG else np.uint8(255))
-            lightest = max(lightest, grey if cover >= STRONG else np.uint8(0))
-    return alpha if clearest < FAINT and lightest <= darkest + FAINT else alpha[:0]
+            if (cover := pixels[y, x, last]) >= FAINT:
+                alpha[y, x], inked = cover, inked + 1
+                if cover >= STRONG:
+                    darkest, lightest = (
+                        min(darkest, pixels[y, x, last // 2]),
+                        max(lightest, pixels[y, x, last // 2]),
+                    )
+    return alpha, inked == alpha.size, lightest <= darkest + FAINT

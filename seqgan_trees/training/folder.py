@@ -5,7 +5,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,7 @@ class RunFolder:
         finally:
             draft.unlink(missing_ok=True)
 
-    def _locked(self) -> filelock.AcquireReturnProxy:
+    def _locked(self) -> AbstractContextManager[object]:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             return filelock.FileLock(self.path / LOCK).acquire(blocking=False)

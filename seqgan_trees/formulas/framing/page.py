@@ -53,7 +53,7 @@ def _is_number(ink: Array, box: Box, rest: Box, gap: int) -> bool:
         return False
     ends = box._replace(right=box.left + height // 3), box._replace(left=box.right - height // 3)
     is_bracketed = all(_within(ink, end).height > 0.8 * height for end in ends)
-    return is_bracketed + (gap >= 3 * height) + (offset < height) >= 2
+    return sum([is_bracketed, gap >= 3 * height, offset < height]) >= 2
 
 
 @kernel

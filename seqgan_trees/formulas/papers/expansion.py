@@ -25,6 +25,16 @@ class Macro(NamedTuple):
     """Of the first argument, if that is optional."""
 
 
+# Common commands that add nothing to a formula, or that the grammar can spell.
+FROM_PACKAGES = {
+    r"\xspace": Macro([]),
+    r"\ensuremath": Macro(["#1"], 1),
+    r"\textcolor": Macro(["#2"], 2),
+    **dict.fromkeys((r"\color", r"\intertext", r"\shortintertext"), Macro([], 1)),
+    **dict.fromkeys((r"\coloneq", r"\coloneqq"), Macro([":", "="])),
+}
+
+
 class Primitive(str):
     """A command that was taken by `\\let` before any macro of its name, and so stays as it is."""
 
@@ -33,7 +43,7 @@ class Expansion:
     """Reads one paper. `read` returns the text of a file by its name within the paper, or `None`."""
 
     def __init__(self, read: Callable[[str], str | None]) -> None:
-        self._read, self._macros = read, {r"\xspace": Macro([]), r"\ensuremath": Macro(["#1"], 1)}
+        self._read, self._macros = read, dict(FROM_PACKAGES)
         self._waiting: list[str] = []  # the next token last
         self._characters = self._tokens = 0
         self.included: set[str] = set()

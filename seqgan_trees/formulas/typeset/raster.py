@@ -134,7 +134,7 @@ def _stroke(image: Array, x: int, y: int, length: int, thickness: int, frame: Fr
         middle = (middle + 128) & -256 if is_odd else (middle & -256) + 128
     top, bottom = (middle - reach) >> 8, (middle + reach + 255) >> 8
     if frame.as_on_a_page:
-        top = (middle - reach + 512) >> 10 << 2
+        top = (middle - reach + 1024) >> 10 << 2  # half a row lower, as poppler rounds glyphs upward
         bottom = top + 4 * max(1, (2 * reach + 512) >> 10)
     for row in range(max(0, top >> 2), min(image.shape[0], (bottom + 3) >> 2)):
         high = min(bottom, 4 * row + 4) - max(top, 4 * row)
