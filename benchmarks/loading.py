@@ -78,7 +78,7 @@ def main() -> None:
     of_growth.set_defaults(command=growth)
     of_growth.add_argument("data", metavar="DATA", help="a zip file of PNGs")
     of_growth.add_argument("--counts", type=int, nargs="+", default=[10_000, 300_000])
-    of_growth.add_argument("--iterations", type=int, default=8)
+    of_growth.add_argument("--iterations", type=int, default=5)
     options = parser.parse_args()
     options.command(options)
 

@@ -138,5 +138,5 @@ def test_a_file_of_formulas_gives_pictures_with_their_sources(arxiv, tmp_path, c
     with pytest.warns(UserWarning, match="1 of the 3 formulas .* line 2: .foo is not in the grammar"):
         real = formulas.load_formulas(tmp_path / "a.txt", renderer)
     trees = [arxiv.parse("x^2"), arxiv.parse("a+b")]
-    assert real.images.equal(renderer.render(arxiv.pack(trees)))
+    assert real[:].equal(renderer.render(arxiv.pack(trees)))
     assert [arxiv.parse(source) for source in real.sources] == trees

@@ -107,5 +107,5 @@ def test_render_cuts_nothing_off(tmp_path, arxiv):
         arxiv.pack([arxiv.parse(text)])
     )
     assert (255 - np.array(Image.open(tmp_path / "pngs/1.png"))).sum() == pytest.approx(
-        whole.sum(), rel=0.005
+        int(whole.sum()), rel=0.005
     )

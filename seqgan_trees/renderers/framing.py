@@ -127,11 +127,10 @@ def _alpha(pixels: Array) -> tuple[Array, bool, bool]:
     darkest, lightest, inked = 255, 0, 0
     for y in range(len(pixels)):
         for x in range(pixels.shape[1]):
-            if (cover := pixels[y, x, last]) >= FAINT:
-                alpha[y, x], inked = cover, inked + 1
-                if cover >= STRONG:
-                    darkest, lightest = (
-                        min(darkest, pixels[y, x, last // 2]),
-                        max(lightest, pixels[y, x, last // 2]),
-                    )
+            cover, grey = pixels[y, x, last], int(pixels[y, x, last // 2])
+            if cover >= FAINT:
+                alpha[y, x] = cover
+                inked += 1
+            if cover >= STRONG:
+                darkest, lightest = min(darkest, grey), max(lightest, grey)
     return alpha, inked == alpha.size, lightest <= darkest + FAINT
