@@ -135,7 +135,7 @@ def test_every_tree_compiles_and_the_typesetter_draws_what_tex_does(arxiv, words
 def test_a_file_of_formulas_gives_pictures_with_their_sources(arxiv, tmp_path, content):
     (tmp_path / "a.txt").write_bytes(content.encode())
     renderer = formulas.TypesetRenderer(arxiv)
-    with pytest.warns(UserWarning, match="1 of the 3 formulas .* line 2: .foo is not in the grammar"):
+    with pytest.warns(UserWarning, match="2 of the 3 formulas .* line 2: .foo is not in the grammar"):
         real = formulas.load_formulas(tmp_path / "a.txt", renderer)
     trees = [arxiv.parse("x^2"), arxiv.parse("a+b")]
     assert real[:].equal(renderer.render(arxiv.pack(trees)))
