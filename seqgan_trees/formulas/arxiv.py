@@ -5,7 +5,7 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 from typing_extensions import override
 
-from seqgan_trees.formulas.latex import normalise
+from seqgan_trees.formulas import latex
 from seqgan_trees.formulas.spellings import CAPITAL_GREEK, FUNCTIONS, FUNCTIONS_WITH_LIMITS, SPACES
 from seqgan_trees.grammar import Notation, Symbol, TypedGrammar
 from seqgan_trees.grammar.parsing import Lexeme
@@ -116,9 +116,10 @@ class LatexGrammar(TypedGrammar):
 
     @override
     def spellings(self, text: str) -> list[list[Lexeme]]:
-        lexemes = normalise(text)
+        lexemes = latex.normalise(text)
         # People put spaces anywhere, and the grammar only beside an operand.
-        return [lexemes, [lexeme for lexeme in lexemes if lexeme.text not in SPACES.values()]]
+        unspaced = [lexeme for lexeme in lexemes if lexeme.text not in latex.SPACES]
+        return [lexemes, unspaced] if len(unspaced) < len(lexemes) else [lexemes]
 
 
 def arxiv_grammar() -> LatexGrammar:

@@ -1,9 +1,11 @@
 """From LaTeX as people type it to the one spelling that templates use, with the same glyphs."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
-from itertools import groupby, pairwise
+from functools import cache, lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import lark
@@ -14,31 +16,44 @@ from seqgan_trees.formulas import spellings
 from seqgan_trees.grammar.parsing import Lexeme, lex
 
 DEEPEST = 50  # groups within groups
-SPACES = list(spellings.SPACES.values())
+SPACES = {space: rank for rank, space in enumerate(spellings.SPACES.values())}
 FUNCTIONS = f"{spellings.FUNCTIONS} {spellings.FUNCTIONS_WITH_LIMITS}".split()
+ONE_GLYPH_FONTS = r"\mathcal", r"\mathbb", r"\boldsymbol"
 UPRIGHT_ANYWAY = {*"0123456789", *(f"\\{name}" for name in spellings.CAPITAL_GREEK.split())}
-Syntax = lark.Tree[Token]
+Syntax = lark.Tree[Token] | Token
 
 
 def normalise(text: str) -> list[Lexeme]:
     """Brace each argument and nothing else, put subscripts first, and wrap each word in its font."""
     try:
         syntax = _parser().parse(text)
-    except lark.UnexpectedInput as error:
-        found = getattr(error, "token", None)
-        if found is not None and found.type == "$END":
+    except lark.UnexpectedToken as error:
+        if error.token.type == "$END":
             raise ParseError("an argument, a } or a \\right is missing", text, len(text.rstrip())) from None
-        position = error.pos_in_stream or 0
-        raise ParseError(f"{found or text[position]} cannot stand here", text, position) from None
+        raise ParseError(f"{error.token} cannot stand here", text, error.pos_in_stream or 0) from None
     return _written(_Scope(text).atoms(syntax))
 
 
 @cache
 def _parser() -> lark.Lark:
-    return lark.Lark.open("latex.lark", rel_to=__file__, parser="lalr", lexer="basic")
+    return lark.Lark.open("latex.lark", rel_to=__file__, parser="lalr", lexer=_Lexer)
 
 
-@dataclass
+class _Lexer(lark.lexer.Lexer):
+    """Lark's own counts lines and columns, and takes several times as long."""
+
+    def __init__(self, settings: lark.common.LexerConf) -> None:
+        terminals = sorted(settings.terminals, key=lambda terminal: -terminal.priority)
+        forms = "|".join(f"(?P<{terminal.name}>{terminal.pattern.to_regexp()})" for terminal in terminals)
+        self._pattern, self._ignored = re.compile(rf"(?:{forms})\s*"), set(settings.ignore)
+
+    def lex(self, text: str) -> Iterator[Token]:  # type: ignore[override]
+        for found in self._pattern.finditer(text):
+            if (kind := found.lastgroup) and kind not in self._ignored:
+                yield Token(kind, found[kind], found.start())
+
+
+@dataclass(slots=True)
 class _Atom:
     """What scripts attach to. Without lexemes it is an empty group."""
 
@@ -51,14 +66,15 @@ class _Atom:
 
     @property
     def text(self) -> str:
-        return "".join(lexeme.text for lexeme in self.lexemes)
+        lexemes = self.lexemes
+        return lexemes[0].text if len(lexemes) == 1 else "".join([text for text, _ in lexemes])
 
     @property
     def is_space(self) -> bool:
-        return self.text in SPACES
+        return len(self.lexemes) == 1 and self.lexemes[0].text in SPACES
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Scope:
     """Has a method for each rule of latex.lark, which returns the rule's atoms."""
 
@@ -68,6 +84,8 @@ class _Scope:
     depth: int = 0
 
     def atoms(self, syntax: Syntax) -> list[_Atom]:
+        if isinstance(syntax, Token):
+            return self.symbol(syntax)
         atoms: list[_Atom] = getattr(self, syntax.data)(*syntax.children)
         return atoms
 
@@ -75,12 +93,17 @@ class _Scope:
         atoms: list[_Atom] = []
         scope = self
         for item in items:
-            if item.data == "switch":
-                scope = scope._in_font(*item.children)
-            elif item.data in ("script", "prime"):
-                scope._attach(atoms, *item.children)
+            if not isinstance(item, Token):
+                if str(item.data) == "script":
+                    scope._attach(atoms, *item.children)
+                else:
+                    atoms += scope._deeper(item, scope.is_small).atoms(item)
+            elif item.type == "SWITCH":
+                scope = scope._in_font(item)
+            elif item.type == "PRIME":
+                scope._attach(atoms, item)
             else:
-                atoms += scope._deeper(item).atoms(item)
+                atoms += scope.symbol(item)
         return [atom for atom in atoms if atom.lexemes or atom.scripts]
 
     def group(self, row: Syntax) -> list[_Atom]:
@@ -90,8 +113,8 @@ class _Scope:
 
     def symbol(self, token: Token) -> list[_Atom]:
         atom, font = _Atom(_usual(token)), self.font_in_force
-        is_letter = len(atom.text) == 1 and atom.text.isalpha()
         if font and font.text != r"\mathnormal" and not atom.is_space:
+            is_letter = len(atom.text) == 1 and atom.text.isalpha()
             changes_upright = font.text != r"\mathrm" and atom.text in UPRIGHT_ANYWAY
             atom.font = font if is_letter or changes_upright or font.text == r"\boldsymbol" else None
         return [atom]
@@ -163,16 +186,13 @@ class _Scope:
         if body is None:
             kind, script = "^", _spelled(r"\prime", mark)
         else:
-            kind, script = (
-                _usual(mark)[0].text,
-                _written(replace(self._deeper(body), is_small=True).atoms(body)),
-            )
+            kind, script = _usual_texts(mark.value)[0], _written(self._deeper(body, True).atoms(body))
         if not script:
             return
         if not atoms or atoms[-1].sealed or atoms[-1].is_space:
             atoms.append(_Atom([]))
         earlier = atoms[-1].scripts.get(kind, [])
-        if any(self.source[lexeme.position] != "'" for lexeme in earlier):
+        if earlier and any(self.source[lexeme.position] != "'" for lexeme in earlier):
             raise self._error(f"this is a second {kind} on one base", mark)
         atoms[-1].scripts[kind] = earlier + script
 
@@ -181,18 +201,16 @@ class _Scope:
             raise self._error(f"the grammar has no bold {command}", command)
         return replace(self, font_in_force=_usual(command)[0])
 
-    def _deeper(self, syntax: Syntax) -> "_Scope":
-        if syntax.data == "symbol":
-            return self
-        if self.depth == DEEPEST:
+    def _deeper(self, syntax: Syntax, is_small: bool) -> "_Scope":
+        if self.depth == DEEPEST and not isinstance(syntax, Token):
             raise ParseError(f"groups nest over {DEEPEST} deep", self.source, _start(syntax))
-        return replace(self, depth=self.depth + 1)
+        return _Scope(self.source, self.font_in_force, is_small, self.depth + 1)
 
     def _error(self, reason: str, token: Token) -> ParseError:
         return ParseError(reason, self.source, token.start_pos or 0)
 
 
-def _start(syntax: Syntax) -> int:
+def _start(syntax: lark.Tree[Token]) -> int:
     trees = syntax.iter_subtrees_topdown()
     tokens = (part for tree in trees for part in tree.children)
     return next((token.start_pos or 0 for token in tokens if isinstance(token, Token)), 0)
@@ -203,8 +221,13 @@ def _spelled(text: str, token: Token) -> list[Lexeme]:
 
 
 def _usual(token: Token) -> list[Lexeme]:
-    text = "".join(token.split())
-    return _spelled(spellings.USUAL.get(text, text), token)
+    return [Lexeme(text, token.start_pos or 0) for text in _usual_texts(token.value)]
+
+
+@lru_cache(4096)
+def _usual_texts(text: str) -> list[str]:
+    text = "".join(text.split())
+    return [lexeme.text for lexeme in lex(spellings.USUAL.get(text, text))]
 
 
 def _braced(lexemes: list[Lexeme], near: Token | None = None) -> list[Lexeme]:
@@ -214,37 +237,33 @@ def _braced(lexemes: list[Lexeme], near: Token | None = None) -> list[Lexeme]:
 
 def _written(atoms: list[_Atom]) -> list[Lexeme]:
     lexemes: list[Lexeme] = []
-    for atom, following in pairwise([*_joined(atoms), _Atom([])]):
+    atoms = _joined(atoms) if len(atoms) > 1 else atoms
+    for after, atom in enumerate(atoms, 1):
         own = atom.lexemes
-        if atom.text == r"\dots":
-            is_centred = following.text in spellings.BEFORE_CENTRED_DOTS.split()
-            own = [own[0]._replace(text=r"\cdots" if is_centred else r"\ldots")]
-        if atom.font:
-            own = [atom.font, *_braced(own)]
-        for kind in sorted(atom.scripts, reverse=True):
+        if len(own) == 1 and own[0].text == r"\dots":
+            is_centred = after < len(atoms) and atoms[after].text in spellings.BEFORE_CENTRED_DOTS.split()
+            own = [Lexeme(r"\cdots" if is_centred else r"\ldots", own[0].position)]
+        lexemes += [atom.font, *_braced(own)] if atom.font else own
+        for kind in sorted(atom.scripts, reverse=True) if atom.scripts else ():
             script = _braced(atom.scripts[kind])
-            own = [
-                *(own or [script[0], script[0]._replace(text="}")]),
-                script[0]._replace(text=kind),
-                *script,
-            ]
-        lexemes += own
+            if not own:
+                lexemes += (own := [script[0], Lexeme("}", script[0].position)])
+            lexemes += [Lexeme(kind, script[0].position), *script]
     return lexemes
 
 
-def _joined(atoms: list[_Atom]) -> Iterator[_Atom]:
+def _joined(atoms: list[_Atom]) -> list[_Atom]:
     """Join the letters of one font command into words, and sort each run of spaces."""
-    for is_space, run in groupby(atoms, lambda atom: atom.is_space):
-        if is_space:
-            yield from sorted(run, key=lambda atom: SPACES.index(atom.text))
-            continue
-        word, *others = run
-        for atom in others:
-            spells = atom.font and atom.font.text not in (r"\mathcal", r"\mathbb", r"\boldsymbol")
-            alike = (word.text + atom.text).isalpha() or (word.text + atom.text).isdigit()
-            if spells and alike and atom.font == word.font and not word.scripts:
-                word = replace(atom, lexemes=word.lexemes + atom.lexemes)
-            else:
-                yield word
-                word = atom
-        yield word
+    joined: list[_Atom] = []
+    for is_space, run in groupby(atoms, attrgetter("is_space")):
+        for atom in sorted(run, key=lambda atom: SPACES[atom.text]) if is_space else run:
+            if atom.font and joined and _continues(joined[-1], atom):
+                atom = replace(atom, lexemes=joined.pop().lexemes + atom.lexemes)
+            joined.append(atom)
+    return joined
+
+
+def _continues(word: _Atom, atom: _Atom) -> bool:
+    if not word.font or atom.font != word.font or word.scripts or word.font.text in ONE_GLYPH_FONTS:
+        return False
+    return (text := word.text + atom.text).isalpha() or text.isdigit()

@@ -50,7 +50,8 @@ class Grammar(ABC):
     def __init__(self, symbols: Alphabet | Iterable[Symbol], notation: Notation | None = None) -> None:
         self.alphabet = symbols if isinstance(symbols, Alphabet) else SymbolTable(symbols)
         self.notation = notation or Notation()
-        self.arities = torch.tensor([symbol.arity for symbol in self.alphabet])
+        self._symbols = list(self.alphabet)
+        self.arities = torch.tensor([symbol.arity for symbol in self._symbols])
         self._every_symbol = frozenset(range(len(self.alphabet)))
 
     @abstractmethod
@@ -148,52 +149,49 @@ class Grammar(ABC):
 
         Symbols after the tree's end are ignored. A word that ends early gives a tree with missing operands.
         """
-        shape: list[tuple[Symbol, int]] = []
-        missing = 1
+        symbols: list[Symbol] = []
+        missing, known = 1, self._symbols
         for symbol_id in ids.tolist() if isinstance(ids, Tensor) else ids:
             if missing == 0 or symbol_id == PAD:
                 break
-            if not 0 <= symbol_id < len(self.alphabet):
+            if not 0 <= symbol_id < len(known):
                 raise self._no_such_id(symbol_id)
-            symbol = self.alphabet[symbol_id]
-            shape.append((symbol, symbol.arity))
+            symbols.append(symbol := known[symbol_id])
             missing += symbol.arity - 1
-        if not shape:
+        if not symbols:
             raise GrammarError("an empty word has no tree")
-        return assemble(tuple(shape))
+        return assemble(symbols)
 
     def encode(self, tree: Tree) -> list[int]:
         """Algorithm 5.2: write a tree as symbol ids, in pre-order."""
-        ids = [self.alphabet.id_of(node.symbol.name) for node in tree]
-        if self.decode(ids) != tree:
+        ids = self.encode_partial(tree)
+        if OPEN in ids and len(ids := ids[: ids.index(OPEN)]) != len(tree):
             raise GrammarError(
-                f"no word spells {tree}: its symbols must be this grammar's own, "
-                "and only its very last operands may be missing"
+                f"no word spells {tree}: it may have no hole, and only its very last operands may be missing"
             )
-        self._check_sorts(tree)
         return ids
 
     def encode_partial(self, tree: Tree) -> list[int]:
         """Write a partial tree in pre-order, with `OPEN` for each `HOLE` and each missing operand."""
-        self._check_sorts(tree)
-        ids, waiting = [], [tree]
+        ids: list[int] = []
+        waiting: list[tuple[Tree, Symbol | None, int]] = [(tree, None, 0)]
         while waiting:
-            node = waiting.pop()
-            ids.append(OPEN if node == HOLE else self.alphabet.id_of(node.symbol.name))
-            if node != HOLE and node.symbol != self.alphabet[ids[-1]]:
-                raise GrammarError(f"the symbol '{node.symbol.name}' is not this grammar's own")
-            waiting += [HOLE] * (node.symbol.arity - len(node.children)) + list(node.children[::-1])
+            node, parent, index = waiting.pop()
+            symbol, children = node.symbol, node.children
+            if symbol.name == HOLE.symbol.name and symbol == HOLE.symbol:
+                ids.append(OPEN)
+                continue
+            ids.append(symbol_id := self.alphabet.id_of(symbol.name))
+            if symbol is not (own := self._symbols[symbol_id]) and symbol != own:
+                raise GrammarError(f"no word spells {tree}: its '{symbol.name}' is not this grammar's own")
+            if parent and symbol_id not in self.candidates(parent, index):
+                raise GrammarError(
+                    f"operand {index + 1} of '{parent.name}' has the sort "
+                    f"'{parent.operand_sorts[index]}', which does not take {node}"
+                )
+            for at in range(symbol.arity - 1, -1, -1):
+                waiting.append((children[at] if at < len(children) else HOLE, symbol, at))
         return ids
-
-    def _check_sorts(self, tree: Tree) -> None:
-        for node in tree:
-            for index, child in enumerate(node.children):
-                takes = self.candidates(node.symbol, index)
-                if child.symbol != HOLE.symbol and self.alphabet.id_of(child.symbol.name) not in takes:
-                    raise GrammarError(
-                        f"operand {index + 1} of '{node.symbol.name}' has the sort "
-                        f"'{node.symbol.operand_sorts[index]}', which does not take {child}"
-                    )
 
     def to_text(self, tree: Tree) -> str:
         """Fill in the templates, with brackets where precedence asks for them."""
@@ -242,16 +240,22 @@ class Grammar(ABC):
         """Return the tree of each row of (batch, length) ids."""
         return [self.decode(word) for word in sequences.tolist()]
 
-    def trim(self, sequences: Tensor) -> Tensor:
-        """Check (batch, length) ids and pad over all that `decode` ignores, so equal trees get equal rows."""
+    def checked(self, sequences: Tensor) -> Tensor:
+        """Return (batch, length) ids as int64, or raise `GrammarError` if they are anything else."""
         if sequences.ndim != 2 or sequences.is_floating_point():
             raise GrammarError(
                 f"words come as integers of shape (batch, length), "
                 f"not as {sequences.dtype} of shape {tuple(sequences.shape)}"
             )
         ids = sequences.long()
-        if len(strays := ids[(ids < PAD) | (ids >= len(self.alphabet))]):
-            raise self._no_such_id(int(strays[0]))
+        for extreme in map(int, ids.aminmax() if ids.numel() else ()):
+            if not PAD <= extreme < len(self.alphabet):
+                raise self._no_such_id(extreme)
+        return ids
+
+    def trim(self, sequences: Tensor) -> Tensor:
+        """Check (batch, length) ids and pad over all that `decode` ignores, so equal trees get equal rows."""
+        ids = self.checked(sequences)
         gained = self.arities[ids] - 1
         missing_before = 1 + gained.cumsum(1) - gained
         return ids.masked_fill(((missing_before == 0) | (ids == PAD)).cumsum(1) > 0, PAD)

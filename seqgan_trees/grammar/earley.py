@@ -38,8 +38,7 @@ class EarleyParser:
         except lark.UnexpectedInput as error:
             position = positions[error.pos_in_stream or 0]
             raise ParseError(f"{text[position]} cannot stand here", text, position) from None
-        symbols = (self._symbols[int(node.data[1:])] for node in syntax.iter_subtrees_topdown())
-        return assemble(tuple((symbol, symbol.arity) for symbol in symbols))
+        return assemble([self._symbols[int(node.data[1:])] for node in syntax.iter_subtrees_topdown()])
 
 
 def _letters(lexemes: list[Lexeme]) -> str:

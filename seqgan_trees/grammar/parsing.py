@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from seqgan_trees.errors import ParseError
-from seqgan_trees.grammar.transcription import Draft, Frame, Transcription
+from seqgan_trees.grammar.transcription import Draft, Slot, Transcription, slots
 from seqgan_trees.grammar.tree import Tree, assemble
 
-MOST_DRAFTS = 64  # readings that are followed side by side
+MOST_DRAFTS = 64  # readings that are followed from one place
+Option = tuple[int, list[str]]  # a token, and the lexemes that spell it
 
 
 class Lexeme(NamedTuple):
@@ -27,7 +29,7 @@ class Parser(Protocol):
 
 
 class TemplateParser:
-    """Follows every token that the text could stand for: a bar may open, close or divide.
+    """Tries every token that the text could stand for: a bar may open, close or divide.
 
     Of several readings, the one that first has a longer stretch of text wins, then the one that first
     closes an operand, and then the one that first has an earlier symbol of the alphabet.
@@ -37,46 +39,79 @@ class TemplateParser:
         self._transcription = transcription
         spellings = [[lexeme.text for lexeme in lex(text)] for text in transcription.texts]
         self._known = {text for spelling in spellings for text in spelling}
-        self._tokens: dict[str, list[tuple[int, list[str]]]] = defaultdict(list)
+        self._tokens: dict[str, list[Option]] = defaultdict(list)
         for token, spelling in sorted(
             enumerate(spellings), key=lambda entry: (-len(entry[1]), entry[0] < transcription.end)
         ):
             if spelling:
                 self._tokens[spelling[0]].append((token, spelling))
+        self._options: dict[tuple[str, Slot, bool], list[Option]] = {}
 
     def parse(self, lexemes: list[Lexeme], text: str) -> Tree:
         """Return the tree that `lexemes` spell. They come from `text`, which errors show."""
-        texts = [lexeme.text for lexeme in lexemes]
-        # At each lexeme, the drafts that reach it, each with the ranks of its choices.
-        reached: dict[int, list[tuple[bytes, Draft]]] = {0: [(b"", self._transcription.empty)]}
-        for at, lexeme in enumerate(lexemes):
-            drafts = _best(reached.pop(at, []))
-            for rank, (token, spelling) in enumerate(self._tokens.get(lexeme.text, ())):
-                if texts[at : at + len(spelling)] == spelling:
-                    for choices, draft in drafts:
-                        if longer := self._transcription.step(draft, token):
-                            ranked = choices + rank.to_bytes(2), longer
-                            reached.setdefault(at + len(spelling), []).append(ranked)
-            if not reached:
-                fault = "cannot stand here" if lexeme.text in self._known else "is not in the grammar"
-                raise ParseError(f"{lexeme.text} {fault}", text, lexeme.position)
-        for _, draft in _best(reached[len(lexemes)]):
-            if word := self._transcription.whole(draft):
-                symbols = (self._transcription.symbols[index] for index in word)
-                return assemble(tuple((symbol, symbol.arity) for symbol in symbols))
-        raise ParseError("an operand or a closing bracket is missing", text, len(text.rstrip()))
+        transcription, texts = self._transcription, [text for text, _ in lexemes]
+        # Depth first: each entry is a place, the draft there, and the tokens that are left to try.
+        waiting: list[tuple[int, Draft, Iterator[Option]]] = []
+        visits: dict[int, _Visits] = {}
+        at, draft = 0, transcription.empty
+        while True:
+            if at not in visits:
+                visits[at], is_new = _Visits(draft), True
+            else:
+                is_new = visits[at].add(draft)
+            if at == len(texts):
+                if word := transcription.whole(draft):
+                    return assemble([transcription.symbols[index] for index in word])
+            elif is_new:
+                waiting.append((at, draft, iter(self._options_for(texts[at], draft))))
+            if not (advanced := self._advance(waiting, texts)):
+                raise self._error(lexemes, max(visits), text)
+            at, draft = advanced
+
+    def _advance(
+        self, waiting: list[tuple[int, Draft, Iterator[Option]]], texts: list[str]
+    ) -> tuple[int, Draft] | None:
+        while waiting:
+            at, draft, options = waiting[-1]
+            for token, spelling in options:
+                stop = at + len(spelling)
+                if texts[at:stop] == spelling and (longer := self._transcription.step(draft, token)):
+                    return stop, longer
+            waiting.pop()
+        return None
+
+    def _options_for(self, text: str, draft: Draft) -> list[Option]:
+        key = text, draft[0].bound, bool(draft[1])
+        if key not in self._options and text in self._tokens:
+            fits = self._transcription.may_follow
+            self._options[key] = [option for option in self._tokens[text] if fits(option[0], *key[1:])]
+        return self._options.get(key, [])
+
+    def _error(self, lexemes: list[Lexeme], furthest: int, text: str) -> ParseError:
+        if furthest == len(lexemes):
+            return ParseError("an operand or a closing bracket is missing", text, len(text.rstrip()))
+        culprit, position = lexemes[furthest]
+        fault = "cannot stand here" if culprit in self._known else "is not in the grammar"
+        return ParseError(f"{culprit} {fault}", text, position)
 
 
-def _best(drafts: list[tuple[bytes, Draft]]) -> list[tuple[bytes, Draft]]:
-    """Sort drafts by their choices, and drop those whose future is that of a better one."""
-    if len(drafts) < 2:
-        return drafts
-    by_future: dict[tuple[object, ...], tuple[bytes, Draft]] = {}
-    for choices, draft in sorted(drafts, key=lambda entry: entry[0]):
-        future: list[object] = [draft.operand and draft.operand[0]]
-        frame: Frame | None = draft.frame
-        while frame:
-            future.append(frame.slot)
-            frame = frame.outer
-        by_future.setdefault(tuple(future), (choices, draft))
-    return list(by_future.values())[:MOST_DRAFTS]
+class _Visits:
+    """The drafts that have reached one place. Most places see only one, whose future is never worked out."""
+
+    __slots__ = "_first", "_futures"
+
+    def __init__(self, first: Draft) -> None:
+        self._first = first
+        self._futures: set[object] | None = None
+
+    def add(self, draft: Draft) -> bool:
+        """Return whether this one is worth following: whether it can go where the earlier ones could not."""
+        futures = self._futures = self._futures or {_future(self._first)}
+        if len(futures) >= MOST_DRAFTS or (future := _future(draft)) in futures:
+            return False
+        futures.add(future)
+        return True
+
+
+def _future(draft: Draft) -> object:
+    return draft[1][:1], *slots(draft[0])

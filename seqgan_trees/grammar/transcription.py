@@ -9,9 +9,9 @@ Where that would give another tree, the transcript says so, and thus every tree 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.symbol import Candidates, Symbol
@@ -28,22 +28,25 @@ class Slot:
     """The symbols that it takes, or that infix ones can go on to wrap into one that it takes."""
     closer: int | None
     """The token that ends it, unless it is its template's first or last piece."""
+    closes: dict[int, int] = field(default_factory=dict)
+    """That token and those of the symbols that open alike, each with its symbol."""
 
 
-class Frame(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Frame:
     """A symbol that waits for an operand, on top of those that wait for it."""
 
     symbol: int
     operands: tuple[Word, ...]
     slot: Slot
-    outer: Frame | None
+    outer: Frame
+    """The outermost frame, which waits for the whole tree, is its own."""
+    bound: Slot
+    """The nearest slot from here outwards that a token ends."""
 
 
-class Draft(NamedTuple):
-    """A tree under way, with the operand just read, if any. Drafts are immutable, so a search can fork."""
-
-    frame: Frame
-    operand: Word | None
+Draft = tuple[Frame, Word]
+"""A tree under way, with the operand just read, which may be empty. None is changed, so a search can fork."""
 
 
 class Node(NamedTuple):
@@ -76,6 +79,7 @@ class Transcription:
         self.end, self._finish_operand = len(self.symbols), len(self.symbols) + 1
         layouts = [_layout(symbol) for symbol in self.symbols]
         self._orders = [order for order, _ in layouts]
+        self._places = [[order.index(at) for at in sorted(order)] for order in self._orders]
         self._infix = {i for i, (order, texts) in enumerate(layouts) if order and not texts[0]}
         self.implied = [i for i in sorted(self._infix) if layouts[i][1] == ["", "", ""]]
         self.texts = [texts[index in self._infix] for index, (_, texts) in enumerate(layouts)] + ["", ""]
@@ -107,18 +111,23 @@ class Transcription:
                     self.texts[index] = ""
 
         self._slots: list[list[Slot]] = []
-        self._closed: dict[int, int] = {}  # the symbol of each closer
         for index, (order, texts) in enumerate(layouts):
             self._slots.append([])
             for at, ids in enumerate(takes[index]):
                 at_edge = (at == 0 and index in self._infix) or (at == len(order) - 1 and not texts[-1])
                 self._slots[-1].append(Slot(ids, starts(ids), None if at_edge else len(self.texts)))
                 if not at_edge:
-                    self._closed[len(self.texts)] = index
+                    self._slots[self._openers[index]][at].closes[len(self.texts)] = index
                     self.texts.append(texts[at + 1])
         self.size = len(self.texts)
-        whole = candidates(None, 0)
-        self.empty = Draft(Frame(self._brackets, (), Slot(whole, starts(whole), self.end), None), None)
+        self._joiners = [
+            [symbol for symbol in self.implied if token in self._slots[symbol][1].starts]
+            for token in range(self.size)
+        ]
+        whole = Slot(candidates(None, 0), starts(candidates(None, 0)), self.end)
+        root = Frame(self._brackets, (), whole, cast(Frame, None), whole)
+        root.outer = root
+        self.empty: Draft = root, ()
 
     def transcribe(self, word: Sequence[int]) -> list[int]:
         """Return the transcript of a whole tree's word."""
@@ -128,94 +137,98 @@ class Transcription:
             if depth is not None:
                 if self._implies(draft, steps[at + 1].token) == (token, depth):
                     continue
-                while (found := self._attachment(draft, token)) and _depth(found.frame) > depth:
+                while (found := self._attachment(draft, [token])) and len(slots(found[1])) > depth:
                     tokens.append(self._finish_operand)
-                    draft = self._finished(draft) or draft
+                    draft = self.step(draft, self._finish_operand) or draft
             tokens.append(token)
             draft = self.step(draft, token) or draft
         return tokens
 
-    def mended(self, draft: Draft) -> list[int] | None:
-        """Return the draft's word with all that is open closed, unless it lacks an operand."""
-        while (last := self._outermost(draft)) and (closed := self._filled(last)):
-            draft = closed
-        return self.whole(draft)
+    def may_follow(self, token: int, bound: Slot, after_operand: bool) -> bool:
+        """Rule out most tokens by a draft's `bound` and whether it has an operand. `step` decides."""
+        if token >= self.end:
+            return after_operand and token in bound.closes
+        return after_operand or token not in self._infix
 
     def step(self, draft: Draft, token: int) -> Draft | None:
         """Return the draft after one more token, or `None` if that has no place here."""
+        frame, operand = draft
         if token == self._finish_operand:
-            return self._finished(draft)
+            fits = operand and frame.slot.closer is None and operand[0] in frame.slot.takes
+            return self._continued(frame.symbol, (*frame.operands, operand), frame.outer) if fits else None
         if token >= self.end:
-            last, symbol = self._outermost(draft), self._closed.get(token)
-            if not last or symbol is None or self._openers[symbol] != last.frame.symbol:
+            if token not in frame.bound.closes or not (last := self._outermost(draft)):
                 return None
-            if self._slots[symbol][len(last.frame.operands)].closer != token:
-                return None
-            return self._filled(last._replace(frame=last.frame._replace(symbol=symbol)))
+            frame, operand = last
+            return self._continued(frame.slot.closes[token], (*frame.operands, operand), frame.outer)
         token = self._openers[token]
-        if token in self._infix:
-            found = self._attachment(draft, token)
-            return found and self._opened(token, found)
-        if draft.operand:
-            juxtaposed = self._juxtaposition(draft, token)
-            if not juxtaposed:
+        if operand:
+            is_infix = token in self._infix
+            if not (found := self._attachment(draft, [token] if is_infix else self._joiners[token])):
                 return None
-            draft = self._opened(*juxtaposed)
-        return self._opened(token, draft) if token in draft.frame.slot.starts else None
+            infix, outer = found
+            draft = self._continued(infix, (self._gathered(draft, outer),), outer)
+            return draft if is_infix else self._continued(token, (), draft[0])
+        if token in self._infix or token not in frame.slot.starts:
+            return None
+        return self._continued(token, (), frame)
 
     def whole(self, draft: Draft) -> list[int] | None:
         """Return the draft's word, if it can end here."""
-        last = self._outermost(draft)
-        if not last or not last.operand or last.frame.outer or last.operand[0] not in last.frame.slot.takes:
+        if draft[0].bound.closer != self.end or not (last := self._outermost(draft)):
             return None
-        return [symbol for symbol in last.operand if symbol != self._brackets]
+        return [symbol for symbol in last[1] if symbol != self._brackets]
 
-    def _opened(self, symbol: int, draft: Draft) -> Draft:
-        return self._continued(symbol, (draft.operand,) if draft.operand else (), draft.frame)
+    def mended(self, draft: Draft) -> list[int] | None:
+        """Return the draft's word with all that is open closed, unless it lacks an operand."""
+        while draft[0].bound.closer != self.end and (last := self._outermost(draft)):
+            frame, operand = last
+            draft = self._continued(frame.symbol, (*frame.operands, operand), frame.outer)
+        return self.whole(draft)
 
     def _continued(self, symbol: int, operands: tuple[Word, ...], outer: Frame) -> Draft:
-        slots = self._slots[symbol]
-        if len(operands) < len(slots):
-            return Draft(Frame(symbol, operands, slots[len(operands)], outer), None)
-        by_index = sorted(zip(self._orders[symbol], operands, strict=True))
-        return Draft(outer, sum((operand for _, operand in by_index), (symbol,)))
+        if len(operands) == len(own := self._slots[symbol]):
+            return outer, self._word(symbol, operands)
+        slot = own[len(operands)]
+        return Frame(symbol, operands, slot, outer, outer.bound if slot.closer is None else slot), ()
 
-    def _filled(self, draft: Draft) -> Draft | None:
-        (symbol, operands, slot, outer), operand = draft
-        if not outer or not operand or operand[0] not in slot.takes:
-            return None
-        return self._continued(symbol, (*operands, operand), outer)
+    def _word(self, symbol: int, operands: tuple[Word, ...]) -> Word:
+        word: Word = (symbol,)
+        for at in self._places[symbol]:
+            word += operands[at]
+        return word
 
-    def _finished(self, draft: Draft) -> Draft | None:
-        """End an operand that has no token to end it."""
-        return self._filled(draft) if draft.frame.slot.closer is None else None
-
-    def _outwards(self, draft: Draft | None) -> Iterator[Draft]:
-        """Yield each way to see the text so far as ending in an operand, the smallest operand first."""
-        while draft and draft.operand:
-            yield draft
-            draft = self._finished(draft)
+    def _gathered(self, draft: Draft, outer: Frame) -> Word:
+        """Return the operand of `outer`, once the frames on top of it have ended."""
+        frame, operand = draft
+        while frame is not outer:
+            frame, operand = frame.outer, self._word(frame.symbol, (*frame.operands, operand))
+        return operand
 
     def _outermost(self, draft: Draft) -> Draft | None:
-        return next((wider for wider in self._outwards(draft) if wider.frame.slot.closer is not None), None)
-
-    def _wraps(self, infix: int, draft: Draft) -> bool:
-        fits = draft.operand is not None and draft.operand[0] in self._slots[infix][0].takes
-        return fits and infix in draft.frame.slot.starts
-
-    def _attachment(self, draft: Draft, infix: int) -> Draft | None:
-        return next((wider for wider in self._outwards(draft) if self._wraps(infix, wider)), None)
-
-    def _juxtaposition(self, draft: Draft, token: int) -> tuple[int, Draft] | None:
-        for wider in self._outwards(draft):
-            for symbol in self.implied:
-                if token in self._slots[symbol][1].starts and self._wraps(symbol, wider):
-                    return symbol, wider
+        """End all operands that need no token for it, if they and the one around them fit their slots."""
+        frame, operand = draft
+        while operand and operand[0] in frame.slot.takes:
+            if frame.slot.closer is not None:
+                return frame, operand
+            frame, operand = frame.outer, self._word(frame.symbol, (*frame.operands, operand))
         return None
 
+    def _attachment(self, draft: Draft, infixes: list[int]) -> tuple[int, Frame] | None:
+        """Return the one of these that wraps the least of the text so far, and the frame around it."""
+        frame, head = draft[0], draft[1][0]
+        while True:
+            slot = frame.slot
+            for infix in infixes:
+                if infix in slot.starts and head in self._slots[infix][0].takes:
+                    return infix, frame
+            if slot.closer is not None or head not in slot.takes:
+                return None
+            frame, head = frame.outer, frame.symbol
+
     def _implies(self, draft: Draft, token: int) -> tuple[int, int] | None:
-        found = None if token in self._infix else self._juxtaposition(draft, token)
-        return found and (found[0], _depth(found[1].frame))
+        found = None if token in self._infix else self._attachment(draft, self._joiners[token])
+        return found and (found[0], len(slots(found[1])))
 
     def _in_reading_order(self, word: Sequence[int]) -> Iterator[Step]:
         """Yield all tokens, the implied ones too."""
@@ -244,11 +257,13 @@ class Transcription:
             waiting += reversed(parts)
 
 
-def _depth(frame: Frame) -> int:
-    depth = 0
-    while frame.outer:
-        frame, depth = frame.outer, depth + 1
-    return depth
+def slots(frame: Frame) -> list[Slot]:
+    """Return the slots that are open, the innermost first, and without that of the whole tree."""
+    found = []
+    while frame.outer is not frame:
+        found.append(frame.slot)
+        frame = frame.outer
+    return found
 
 
 def _layout(symbol: Symbol) -> tuple[list[int], list[str]]:

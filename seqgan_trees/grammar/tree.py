@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar.diagram import diagram
 from seqgan_trees.grammar.symbol import Symbol
 
-Shape = tuple[tuple[Symbol, int], ...]  # each node's symbol and number of children, in pre-order
+Shape = tuple[tuple[Symbol, ...], tuple[int, ...]]  # the nodes' symbols and numbers of children, in pre-order
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -20,7 +20,8 @@ class Tree:
     children: tuple[Tree, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "children", tuple(self.children))
+        if type(self.children) is not tuple:
+            object.__setattr__(self, "children", tuple(self.children))
         if len(self.children) > self.symbol.arity:
             raise GrammarError(
                 f"'{self.symbol.name}' has arity {self.symbol.arity}, but got {len(self.children)} operands"
@@ -28,7 +29,10 @@ class Tree:
 
     def __iter__(self) -> Iterator[Tree]:
         """Yield every node, in pre-order."""
-        return (node for node, _ in self._walk())
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting += node.children[::-1]
 
     def __len__(self) -> int:
         """Return the number of nodes."""
@@ -41,10 +45,11 @@ class Tree:
 
     def replace(self, position: int, subtree: Tree) -> Tree:
         """Return a copy with `subtree` in place of the node that is at this `position` in pre-order."""
-        shape, nodes = self._shape(), list(self)
+        nodes = list(self)
         if not 0 <= position < len(nodes):
             raise GrammarError(f"{self} has {len(nodes)} nodes, so none at position {position}")
-        return assemble(shape[:position] + subtree._shape() + shape[position + len(nodes[position]) :])
+        nodes[position : position + len(nodes[position])] = subtree
+        return assemble(*_shape(nodes))
 
     def write(self, spell: Callable[[Tree], Iterable[str | Tree]]) -> str:
         """Join the text that `spell` gives for this node, spelling out each subtree in it likewise."""
@@ -60,7 +65,11 @@ class Tree:
 
     def pretty(self) -> str:
         """Return one line a node, indented by depth."""
-        return "\n".join("  " * depth + node.symbol.name for node, depth in self._walk())
+        lines, depths = [], [0]
+        for node in self:
+            lines.append("  " * (depth := depths.pop()) + node.symbol.name)
+            depths += [depth + 1] * len(node.children)
+        return "\n".join(lines)
 
     def __str__(self) -> str:
         """Return `plus(x, 1)`, with `?` for a missing operand."""
@@ -73,35 +82,36 @@ class Tree:
         return diagram(self)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tree) and self._shape() == other._shape()
+        return isinstance(other, Tree) and _shape(self) == _shape(other)
 
     def __hash__(self) -> int:
-        return hash(self._shape())
+        return hash(_shape(self))
 
-    def __reduce__(self) -> tuple[Callable[[Shape], Tree], tuple[Shape]]:
-        return assemble, (self._shape(),)
-
-    def _shape(self) -> Shape:
-        return tuple((node.symbol, len(node.children)) for node in self)
-
-    def _walk(self) -> Iterator[tuple[Tree, int]]:
-        waiting = [(self, 0)]
-        while waiting:
-            node, depth = waiting.pop()
-            yield node, depth
-            waiting += [(child, depth + 1) for child in reversed(node.children)]
+    def __reduce__(self) -> tuple[Callable[..., Tree], Shape]:
+        return assemble, _shape(self)
 
 
 HOLE = Tree(Symbol("?", 0, sort="?"))
 """Stands for any subtree, in a partial tree that a policy is to fill."""
 
 
-def assemble(shape: Shape) -> Tree:
-    """Build a tree from its pre-order. Where the nodes run out, operands stay missing."""
+def assemble(symbols: Sequence[Symbol], counts: Sequence[int] | None = None) -> Tree:
+    """Build a tree from its pre-order. Where the nodes run out, operands stay missing.
+
+    `counts` has each node's number of children, where that is not just its arity.
+    """
     built: list[Tree] = []
-    for symbol, count in reversed(shape):
-        built.append(Tree(symbol, tuple(built.pop() for _ in range(min(count, len(built))))))
+    for symbol, count in zip(symbols[::-1], (counts or [s.arity for s in symbols])[::-1], strict=True):
+        if count:
+            built[-count:] = [Tree(symbol, tuple(built[: -count - 1 : -1]))]
+        else:
+            built.append(Tree(symbol))
     return built[-1]
+
+
+def _shape(nodes: Iterable[Tree]) -> Shape:
+    nodes = list(nodes)
+    return tuple(node.symbol for node in nodes), tuple(len(node.children) for node in nodes)
 
 
 def _as_call(node: Tree) -> Iterator[str | Tree]:

@@ -23,7 +23,7 @@ class Templates(NamedTuple):
 
 @compiled
 def expand(templates: Templates, word: Array, visits: Array, program: Array) -> int:
-    """Write a trimmed word's instructions to `program`. Return their number, or -1 if they do not fit."""
+    """Write a word's instructions to `program`. Return their number, or -1 if they do not fit."""
     size = 0
     while size < len(word) and word[size] != PAD:
         size += 1

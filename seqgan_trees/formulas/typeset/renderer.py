@@ -61,7 +61,7 @@ class TypesetRenderer(FormulaRenderer):
 
     @override
     def render(self, sequences: Tensor) -> Tensor:
-        words = self.grammar.trim(sequences).contiguous().numpy()
+        words = self.grammar.checked(sequences).contiguous().numpy()
         if self.canvas.framing == "box" or not len(words):
             return self.framed(self._sheets(words, 0))
         starts = range(0, len(words), SHEETS_AT_ONCE)
