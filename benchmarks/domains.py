@@ -11,7 +11,8 @@ from PIL import Image, ImageDraw
 import seqgan_trees as st
 from seqgan_trees.ink import fingerprints
 
-from workloads import different_words, row, table, total_variation
+from timing import row, table
+from workloads import different_words, total_variation
 
 
 def grammar_of(**arities: int) -> st.Grammar:

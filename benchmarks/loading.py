@@ -8,9 +8,9 @@ from pathlib import Path
 
 import seqgan_trees as st
 from seqgan_trees import formulas
-from seqgan_trees.training.evaluation import held_out_accuracy
+from seqgan_trees.training.criticism import held_out_accuracy
 
-from workloads import import_file, row, table, whole_process
+from timing import import_file, row, table, whole_process
 
 LOAD = """
 import sys, seqgan_trees as st
@@ -57,13 +57,13 @@ def growth(options: argparse.Namespace) -> None:
                 for number, content in zip(range(count), cycle(contents)):
                     archive.writestr(f"{number // 1000}/{number}.png", content)
             del archive  # a child's peak memory starts from its parent's
-            took, loading = whole_process("-c", LOAD, data)
+            took, loading, _ = whole_process("-c", LOAD, data)
             train = "train", data, "--out", f"{folder}/run", "--iterations", options.iterations
             row(
                 f"{count:,}",
                 f"{took:.0f}",
                 f"{loading:.2f}",
-                f"{whole_process('-m', 'seqgan_trees', *train)[1]:.2f}",
+                f"{whole_process('-m', 'seqgan_trees', *train).peak_gb:.2f}",
             )
 
 

@@ -8,7 +8,8 @@ import argparse
 import seqgan_trees as st
 from seqgan_trees import formulas
 
-from workloads import frequency_variation, row, table
+from timing import row, table
+from workloads import frequency_variation
 
 GRAMMAR = formulas.thesis_grammar()
 ESTIMATORS = {

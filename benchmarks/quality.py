@@ -13,7 +13,8 @@ from pathlib import Path
 import seqgan_trees as st
 from seqgan_trees import formulas
 
-from workloads import frequency_variation, row, table
+from timing import row, table
+from workloads import frequency_variation
 
 SCORES = "detector", "compiles", "fits", "distinct", "novel"
 

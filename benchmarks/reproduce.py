@@ -15,7 +15,7 @@ from typing import NamedTuple
 import seqgan_trees as st
 from seqgan_trees import formulas
 
-from workloads import row, table, whole_process
+from timing import row, table, whole_process
 
 
 class Experiment(NamedTuple):
@@ -125,7 +125,8 @@ def main() -> None:
         return
     for name in EXPERIMENTS:
         if not (cost := options.runs / name / "cost.json").exists():
-            cost.write_text(json.dumps(whole_process(__file__, options.data, options.runs, "--only", name)))
+            process = whole_process(__file__, options.data, options.runs, "--only", name)
+            cost.write_text(json.dumps([process.seconds, process.peak_gb]))
     summarise(options.runs)
     draw(options.runs, options.data, Path(__file__).parents[1] / "docs" / "images")
 

@@ -1,163 +1,148 @@
-"""Measure fidelity and speed, and print them as the tables of docs/speed.md.
-
-REFERENCE is a Python file whose `render(formulas)` draws LaTeX with plain pdflatex and Ghostscript, one page
-and one PNG file each, and returns (count, 32, 333) uint8. It is the baseline and defines the right pixels.
-"""
+"""Time each public operation through Python and the command line, and print the tables of docs/speed.md."""
 
 import argparse
-import copy
+import json
+import subprocess
+import sys
 import tempfile
-from functools import partial
+from itertools import count
 from pathlib import Path
 
-import numpy as np
-import torch
-from torch.nn import functional
+from timing import Process, row, table, whole_process
 
-import seqgan_trees as st
-from seqgan_trees import formulas
+HERE = Path(__file__).parent
+# An operation of operations.py, its sizes in Python, and its command with its sizes.
+OPERATIONS = [
+    ("render", (400, 40_000), "render {inputs}/{n}.txt --out {out}", (200, 4000)),
+    ("render_with_tex", (200, 4000), "", ()),
+    ("draw_trees", (200, 2000), "", ()),
+    ("score_cnn", (192, 19_200), "", ()),
+    ("score_patches", (192, 19_200), "", ()),
+    ("parse", (200, 2000), "", ()),
+    ("load_sources", (200, 4000), "", ()),
+    ("load_images", (1000, 10_000), "", ()),
+    ("sample", (100, 10_000), "sample arxiv -n {n}", (10, 30_000)),
+    ("sample_unique", (100, 2000), "sample arxiv -n {n} --unique", (100, 2000)),
+    ("sample_partial", (20, 200), "sample arxiv -n {n} --partial E=?", (20, 200)),
+    ("sample_pictures", (100, 2000), "sample arxiv -n {n} --format png --out {out}", (100, 2000)),
+    ("read", (20, 200), "read arxiv {inputs}/{n}.zip", (20, 200)),
+    ("evaluate", (200, 2000), "evaluate arxiv {inputs}/{n}.zip", (200, 2000)),
+    ("train", (1, 10), "train {inputs}/2000.zip --out {out} --iterations {n}", (1, 10)),
+    ("train_thesis", (1, 10), "train {data} --preset thesis-1 --out {out} --iterations {n}", (1, 10)),
+]
 
-from workloads import (
-    EXAMPLE,
-    ExactLengthGrammar,
-    different_words,
-    import_file,
-    row,
-    seconds,
-    table,
-    whole_process,
-)
 
-GRAMMAR = formulas.thesis_grammar()
+class Bench:
+    """Runs everything in processes of its own, on inputs that it makes in `folder`."""
 
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.options, self.folder, self._outs = options, folder, (folder / f"out-{n}" for n in count())
+        self.machine = json.loads(self.python("prepare", 0).last_line)
 
-def texts(words: torch.Tensor) -> list[str]:
-    return [GRAMMAR.to_text(tree) for tree in GRAMMAR.unpack(words)]
+    def python(self, operation: str, size: int) -> Process:
+        files = self.options.reference, self.options.data, self.options.formulas, self.folder
+        return whole_process(HERE / "operations.py", operation, size, self.options.seed, *files)
 
+    def command(self, text: str, size: int = 0, launcher: str = "", **environment: str) -> Process:
+        fields = {"inputs": self.folder, "data": self.options.data, "n": size, "out": next(self._outs)}
+        words = (word.format(**fields) for word in f"{launcher} -m seqgan_trees {text}".split())
+        return whole_process(*words, CUDA_VISIBLE_DEVICES="", **environment)
 
-def fidelity(reference, renderers) -> None:
-    table(
-        "renderer",
-        "1,000 trees of",
-        "identical",
-        "worst pixel, of 255",
-        "within one grey level of 16",
-        "ink wrong",
-    )
-    for length in (5, 20):
-        words = different_words(GRAMMAR, 1000, length)
-        right = reference(texts(words)).astype(int)
-        for renderer in renderers:
-            errors = np.abs(renderer.render(words)[:, 0].numpy() - right)
-            worst = errors.max((1, 2))
-            shares = (
-                f"{(worst == 0).mean():.1%}",
-                worst.max(),
-                f"{(worst <= 17).mean():.1%}",
-                f"{errors.sum() / right.sum():.3%}",
+    def operations(self) -> None:
+        table("baseline, formulas a second", "matrix products, GFLOP/s", "memory, GB/s")
+        row(
+            *(
+                f"{self.machine[name] / unit:,.0f}"
+                for name, unit in (("baseline", 1), ("flops", 1e9), ("bytes", 1e9))
             )
-            row(f"`{type(renderer).__name__}`", f"{length} symbols", *shares)
+        )
+        table(
+            "operation",
+            "through",
+            "size",
+            "seconds",
+            "formulas a second",
+            "times the baseline",
+            "of the limit",
+            "peak GB",
+        )
+        for name, sizes, command, command_sizes in OPERATIONS:
+            if self.options.only and name not in self.options.only:
+                continue
+            costs = {}
+            for size in sizes:
+                process = self.python(name, size)
+                costs[size] = json.loads(process.last_line)
+                self._row(name, "Python", size, process._replace(seconds=costs[size]["seconds"]), costs[size])
+            for size in command_sizes:
+                known = size if size in costs else max(costs)
+                cost = {key: value * size / known for key, value in costs[known].items()}
+                self._row(name, "command", size, self.command(command, size), cost)
 
+    def starts(self) -> None:
+        table("whole process", "seconds", "seconds as the first use after installing")
+        row("`import torch`", f"{whole_process('-c', 'import torch').seconds:.1f}", "")
+        for name, text, size in (
+            ("`sample arxiv -n 10`", "sample arxiv -n {n}", 10),
+            ("`render`, 20 formulas", "render {inputs}/{n}.txt --out {out}", 20),
+            ("`read`, 20 pictures", "read arxiv {inputs}/{n}.zip", 20),
+            (
+                "`train`, 200 pictures, one iteration",
+                "train {inputs}/{n}.zip --out {out} --iterations 1",
+                200,
+            ),
+        ):
+            cache = str(next(self._outs))
+            first, second = (self.command(text, size, NUMBA_CACHE_DIR=cache) for _ in range(2))
+            row(name, f"{second.seconds:.1f}", f"{first.seconds:.1f}")
 
-def rendering(reference, typeset, pdflatex) -> None:
-    table("renderer", "batch", "formulas a second", "times the baseline on 4,000")
-    words = different_words(GRAMMAR, 40_000)
-    baseline = 4000 / seconds(partial(reference, texts(words[:4000])))
-    row("baseline", "4,000", f"{baseline:,.0f}", 1)
-    for renderer, counts in ((pdflatex, (200, 1000, 4000)), (typeset, (200, 4000, 40_000))):
-        for count in counts:
-            rate = count / seconds(partial(renderer.render, words[:count]))
-            row(f"`{type(renderer).__name__}`", f"{count:,}", f"{rate:,.0f}", f"{rate / baseline:.1f}")
+    def ranks(self) -> None:
+        table("`train`, 10 iterations on 2,000 pictures", "seconds")
+        text = "train {inputs}/2000.zip --out {out} --iterations 10"
+        launcher = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1"
+        row("one process on one core", f"{self.command(text, OMP_NUM_THREADS='1').seconds:.0f}")
+        row(
+            "two ranks on a core each",
+            f"{self.command(text, launcher=launcher, OMP_NUM_THREADS='1').seconds:.0f}",
+        )
 
+    def parts(self) -> None:
+        options = self.options
+        subprocess.run([sys.executable, HERE / "parts.py", options.reference, options.data], check=True)
 
-def criticism(renderer, real) -> None:
-    critic = st.CNNCritic(renderer.shape)
-    twin = copy.deepcopy(critic)
-
-    def plain(images: torch.Tensor) -> torch.Tensor:
-        features = images / 255
-        for convolution, pool in zip(twin.convolutions, twin.pools, strict=True):
-            features = functional.max_pool2d(functional.selu(convolution(features)), pool)
-        return twin.head(features.flatten(1))
-
-    def rate(network, images: torch.Tensor, train: bool) -> float:
-        def work() -> None:
-            with torch.set_grad_enabled(train):
-                for batch in images.split(192):
-                    loss = network(batch).sum()
-                    if train:
-                        loss.backward()
-
-        return len(images) / seconds(work)
-
-    table("`CNNCritic`", "pictures a second", "times torch's own layers")
-    pictures = {
-        "trees of 20 symbols": renderer.render(different_words(GRAMMAR, 1920)),
-        "real formulas": real[:1920],
-    }
-    for name, images in pictures.items():
-        for train in (False, True):
-            ours, theirs = rate(critic, images, train), rate(plain, images[:384], train)
-            row(f"{'train on' if train else 'score'} {name}", f"{ours:,.0f}", f"{ours / theirs:.0f}")
-
-
-def policy_steps(renderer, real) -> None:
-    table("one policy step: 192 words, T = 20, 10 rollouts", "seconds")
-    first = formulas.PRESETS["thesis-1"]
-    frozen = st.Config(**vars(first.config) | {"policy_learning_rate": 0.0})
-    masked = st.Config(**vars(frozen) | {"constrained": True})
-    full = ExactLengthGrammar(GRAMMAR.alphabet, GRAMMAR.notation)
-    for name, grammar, config in (
-        ("untrained policy", GRAMMAR, frozen),
-        ("every tree has 20 symbols", full, masked),
-    ):
-        trainer = formulas.Preset(config, frequency_bias=False).trainer(grammar, renderer, real)
-        row(name, f"{seconds(trainer.game.policy_step, repeats=5):.2f}")
-
-
-def processes(data: Path) -> None:
-    table("whole process", "seconds", "peak GB")
-    with tempfile.TemporaryDirectory() as folder:
-        train = (EXAMPLE, "--preset", "thesis-1", "--data", data, "--iterations", 3)
-        runs = {
-            f"three iterations of `thesis-1`, seed {seed}": (
-                *train,
-                "--seed",
-                seed,
-                "--out",
-                f"{folder}/{seed}",
-            )
-            for seed in range(5)
-        }
-        runs |= {
-            f"`sample -n {count}`": ("-m", "seqgan_trees", "sample", f"{folder}/0", "-n", count)
-            for count in (10, 30_000)
-        }
-        runs["`import torch`"] = ("-c", "import torch")
-        for name, arguments in runs.items():
-            took, memory = whole_process(*arguments)
-            row(name, f"{took:.1f}", f"{memory:.2f}")
-        took, memory = whole_process(*train, "--out", f"{folder}/first", NUMBA_CACHE_DIR=f"{folder}/cache")
-        row("three iterations, seed 0, as the first use after installing", f"{took:.1f}", f"{memory:.2f}")
+    def _row(self, name: str, interface: str, size: int, process: Process, cost: dict[str, float]) -> None:
+        rate, machine = cost["formulas"] / process.seconds, self.machine
+        share = max(cost[kind] / machine[kind] for kind in ("flops", "bytes")) / process.seconds
+        row(
+            name.replace("_", " "),
+            interface,
+            f"{size:,}",
+            f"{process.seconds:.3g}",
+            f"{rate:,.0f}",
+            f"{rate / machine['baseline']:.3g}",
+            f"{share:.1%}" if share >= 0.001 else "<0.1%",
+            f"{process.peak_gb:.2f}",
+        )
 
 
 def main() -> None:
+    tables = "operations", "starts", "ranks", "parts"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("reference", type=Path, metavar="REFERENCE")
-    parser.add_argument("data", type=Path, metavar="DATA", help="real pictures, as a folder tree or zip file")
-    parser.add_argument("--seed", type=int, default=0, help="of the trees")
+    parser.add_argument(
+        "reference", metavar="REFERENCE", help="a Python file whose render(formulas) is the baseline"
+    )
+    parser.add_argument("data", metavar="DATA", help="a zip file of 10,000 real pictures or more")
+    parser.add_argument(
+        "formulas", metavar="FORMULAS", help="a file of 2,000 real formulas or more, one a line"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of all inputs")
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    parser.add_argument("--only", nargs="+", choices=[name for name, *_ in OPERATIONS])
     options = parser.parse_args()
-    torch.manual_seed(options.seed)
-
-    # A child's peak memory starts from its parent's, so these go first.
-    processes(options.data)
-    reference = import_file(options.reference).render
-    typeset, pdflatex = formulas.TypesetRenderer(GRAMMAR), formulas.PdfLatexRenderer(GRAMMAR)
-    fidelity(reference, (typeset, pdflatex))
-    rendering(reference, typeset, pdflatex)
-    real = st.load_images(options.data, typeset)
-    criticism(typeset, real)
-    policy_steps(typeset, real)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options, Path(folder))
+        for name in options.tables:
+            getattr(bench, name)()
 
 
 if __name__ == "__main__":
