@@ -1,6 +1,6 @@
 """Learn to write formulas from pictures of them.
 
-With --data it trains for 45 minutes, or with --preset too it is one of the thesis's experiments, at full
+With --data it trains for 20 minutes, or with --preset too it is one of the thesis's experiments, at full
 length. Without --data it trains for three minutes on a stand-in: pictures of made-up formulas.
 """
 
@@ -39,7 +39,7 @@ def main() -> None:
     elif preset and options.data:
         trainer.fit(iterations=preset.iterations)
     else:
-        trainer.fit(minutes=45 if options.data else 3)
+        trainer.fit(minutes=20 if options.data else 3)
 
     for tree in trainer.sample(10, options.seed):
         print(grammar.to_text(tree))

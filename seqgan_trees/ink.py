@@ -37,10 +37,11 @@ def patches(images: Tensor, reach: int = REACH) -> Patches:
     if (scale := math.ceil(math.sqrt(images.shape[2] * images.shape[3] / MOST_PIXELS))) > 1:
         pooled = (functional.avg_pool2d(part.float(), scale, ceil_mode=True) for part in images.split(64))
         images = torch.cat([part.ceil().byte() for part in pooled])
-    pictures = images.contiguous().numpy()
+    pictures = images.contiguous().numpy(force=True)
     places = _landmarks(pictures.max(1))
-    picture, y, x = torch.from_numpy(places).T
-    return Patches(torch.from_numpy(_cut(pictures, places, reach)), picture, scale * y, scale * x)
+    picture, y, x = torch.from_numpy(places).to(images.device).T
+    pixels = torch.from_numpy(_cut(pictures, places, reach)).to(images.device)
+    return Patches(pixels, picture, scale * y, scale * x)
 
 
 def textures(images: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -31,7 +32,10 @@ def kernel(function: Function) -> Function:
 
     Numba notices changes to the entry point's own file only: after editing a helper, run `make clean`.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
 
 
 def across_cores(work: Callable[[Array], Result], count: int, *, least: int) -> list[Result]:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from seqgan_trees.devices import Device, chosen
 from seqgan_trees.errors import RunError
 from seqgan_trees.formulas import Canvas, LatexGrammar, TypesetRenderer
 from seqgan_trees.grammar import ArityGrammar, Grammar, Notation, SequenceGrammar, Symbol, TypedGrammar
@@ -25,10 +26,8 @@ from seqgan_trees.training.folder import (
 
 GRAMMARS = {kind.__name__: kind for kind in (ArityGrammar, TypedGrammar, LatexGrammar)}
 POLICIES: dict[str, type[Policy]] = {kind.__name__: kind for kind in (GRUPolicy, LSTMPolicy, SequencePolicy)}
-FORMULA_RENDERERS = (
-    "TypesetRenderer",
-    "PdfLatexRenderer",
-)  # they draw the same pixels, and the first needs no TeX
+# They draw the same pixels, and the first needs no TeX.
+FORMULA_RENDERERS = "TypesetRenderer", "PdfLatexRenderer"
 BUNDLED = {"arxiv": Path(__file__).parent / "formulas" / "trained"}
 
 
@@ -38,13 +37,14 @@ def load(
     pretrained: bool = False,
     grammar: Grammar | None = None,
     policy: Policy | None = None,
+    device: Device = "auto",
 ) -> TreeGenerator:
     """Open a saved run, or for `"arxiv"` the package's own, unless a run of that name lies here.
 
     With `pretrained`, the policy is the one that entered the adversarial game. If the run used a class of
     your own, pass an instance; a policy gets the weights.
     """
-    path = Path(path)
+    path, device = Path(path), chosen(device)
     if not (path / DESCRIPTION).is_file():
         if str(path) not in BUNDLED:
             raise RunError(f"{path} is not a run: it has no {DESCRIPTION}")
@@ -62,8 +62,8 @@ def load(
         if network:
             network.load_state_dict(read_weights(path / READER))
         sampler = Sampler(grammar, config["max_length"], config["constrained"])
-        reader = Reader(network, grammar, sampler.max_length) if network else None
-        generator = TreeGenerator(policy, sampler, reader)
+        reader = Reader(network.to(device), grammar, sampler.max_length) if network else None
+        generator = TreeGenerator(policy.to(device), sampler, reader)
         if (saved := description.get("renderer")) and saved["kind"] in FORMULA_RENDERERS:
             return replace(
                 generator, make_renderer=partial(TypesetRenderer, grammar, Canvas(**saved["settings"]))

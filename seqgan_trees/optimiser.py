@@ -1,8 +1,13 @@
-"""The optimiser for supervised training, where every second counts."""
+"""Gradient steps, and the optimiser for supervised training, where every second counts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from typing_extensions import override
 
+from seqgan_trees import ranks
 from seqgan_trees.errors import RunError
 from seqgan_trees.state import Stateful
 
@@ -28,10 +33,7 @@ class Muon(Stateful):
 
     def descend(self, loss: Tensor, learning_rate: float) -> None:
         """Take one step. The rate means what it does for Adam."""
-        require_finite(loss, "network")
-        for parameter in self.parameters:
-            parameter.grad = None
-        torch.autograd.backward(loss)
+        _differentiate(loss, self.parameters, "network")
         nn.utils.clip_grad_norm_(self.parameters, 1.0)
         self.adam.param_groups[0]["lr"] = learning_rate
         self.adam.step()
@@ -43,10 +45,25 @@ class Muon(Stateful):
                     weight.mul_(1 - learning_rate * self.weight_decay)
                     weight.sub_(step.reshape_as(weight), alpha=0.2 * learning_rate * max(step.shape) ** 0.5)
 
+    @override
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        pairs = zip(state["momenta"], self.matrices, strict=True)
+        super().load_state_dict({**state, "momenta": [saved.to(weight.device) for saved, weight in pairs]})
 
-def require_finite(loss: Tensor, whose: str) -> None:
+
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor, whose: str) -> None:
+    _differentiate(loss, [weight for group in optimiser.param_groups for weight in group["params"]], whose)
+    optimiser.step()
+
+
+def _differentiate(loss: Tensor, parameters: Sequence[Tensor], whose: str) -> None:
+    """Leave on the parameters the gradient of the mean of all ranks' losses."""
     if not loss.isfinite():
         raise RunError(f"the {whose}'s loss is {loss.item()}, so training cannot go on")
+    for parameter in parameters:
+        parameter.grad = None
+    torch.autograd.backward(loss)
+    ranks.average_gradients(parameters)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

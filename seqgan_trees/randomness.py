@@ -1,6 +1,7 @@
 """Seeds. The library draws from torch's global generator, so that plug-ins need no plumbing."""
 
 import hashlib
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,10 +14,16 @@ def seeded(seed: int | None, *stream: int | str) -> Iterator[None]:
 
     Each `stream` of one seed is independent of the others. `None` takes a fresh seed from the system.
     """
-    with torch.random.fork_rng(devices=[]):
-        if seed is None:
-            torch.default_generator.seed()
-        else:
-            digest = hashlib.sha256(repr((int(seed), *stream)).encode()).digest()
-            torch.default_generator.manual_seed(int.from_bytes(digest[:8]))
+    gpus = torch.cuda.default_generators  # none until CUDA is in use
+    number = secrets.randbits(64)
+    if seed is not None:
+        number = int.from_bytes(hashlib.sha256(repr((int(seed), *stream)).encode()).digest()[:8])
+    with torch.random.fork_rng(devices=range(len(gpus))):
+        for generator in (torch.default_generator, *gpus):
+            generator.manual_seed(number)
         yield
+
+
+def draw(total: int, count: int) -> torch.Tensor:
+    """Return `count` indices below `total`, without replacement until they run out."""
+    return torch.cat([torch.randperm(total) for _ in range(-(-count // total))])[:count]

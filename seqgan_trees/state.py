@@ -4,7 +4,7 @@ import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, cast
+from typing import Any, BinaryIO, ClassVar, cast
 
 import numpy as np
 import torch
@@ -45,7 +45,7 @@ def encode(state: State) -> bytes:
             raise RunError(f"a checkpoint holds tensors and plain data, and no {type(value).__name__}")
         if value.isnan().any():
             raise RunError("a weight is nan, so training cannot go on")
-        arrays[name := str(len(arrays))] = value.detach().numpy()
+        arrays[name := str(len(arrays))] = value.numpy(force=True)
         return {"<tensor>": name}
 
     text, content = json.dumps(state, default=refer).encode(), io.BytesIO()
@@ -53,8 +53,8 @@ def encode(state: State) -> bytes:
     return content.getvalue()
 
 
-def decode(path: Path) -> State:
-    with np.load(path) as arrays:
+def decode(file: Path | BinaryIO) -> State:
+    with np.load(file) as arrays:
 
         def revive(fields: State) -> Any:
             if "<tensor>" in fields:

@@ -13,7 +13,7 @@ import torch
 
 from seqgan_trees import cli
 
-from toys import needs_tex
+from toys import needs_tex, torchrun
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -43,8 +43,12 @@ def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
         elif language == "sh":
             for line in block.splitlines():
                 program, *arguments = shlex.split(line, comments=True)
-                assert program == "seqgan-trees"
-                cli.main(arguments)
+                if program == "torchrun":
+                    result = torchrun(*arguments)
+                    assert result.returncode == 0, result.stderr
+                else:
+                    assert program == "seqgan-trees"
+                    cli.main(arguments)
         else:
             assert language == "toml"
             Path("settings.toml").write_text(block, encoding="utf-8")

@@ -50,7 +50,7 @@ def test_unconstrained_words_have_full_length_and_need_not_finish():
     assert {tree.is_complete for tree in BOXES.unpack(words)} == {True, False}
 
 
-def test_no_luckchooses_a_masked_symbol():
+def test_no_luck_chooses_a_masked_symbol():
     logits = torch.tensor([[-torch.inf, 0.3, -torch.inf, 0.1, -torch.inf]] * 2)
     assert sorted(choose(logits, torch.tensor([0, 1 - 2**-24])).tolist()) == [1, 3]
 
@@ -101,7 +101,7 @@ def test_the_tree_context_is_that_of_the_tree():
 
     for tree in random_trees(BOXES, 100, 25, seed=0):
         history = torch.tensor([[st.PAD, st.PAD, *BOXES.encode(tree)[:-1]]])
-        context = tree_context(history, len(tree), BOXES.arities)
+        context = tree_context(history, len(tree), BOXES.arities, 7)
         around = [set(row.nonzero()[:, 0].tolist()) for row in context.around[0]]
         assert list(zip(context.slot[0].tolist(), context.sibling[0].tolist(), around, strict=True)) == list(
             places(tree)

@@ -1,8 +1,11 @@
 """Grammars small enough to enumerate, exact answers about them, and plug-ins as a user would write them."""
 
 import itertools
+import os
 import random
+import socket
 import subprocess
+import sys
 from functools import cache
 
 import pytest
@@ -12,6 +15,7 @@ from PIL import Image, ImageDraw
 import seqgan_trees as st
 
 needs_tex = pytest.mark.needs("pdflatex", "gs")
+LOOPBACK = {"GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1], "OMP_NUM_THREADS": "1"}
 
 BOXES = st.ArityGrammar(
     [
@@ -194,3 +198,12 @@ def poppler_pages(texts, folder, dpi, display=False):
     ):
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     (folder / "pages.tex").unlink()
+
+
+def torchrun(*arguments):
+    """Run a job of two ranks on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    options = "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"
+    command = [sys.executable, "-m", "torch.distributed.run", *options, *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=300)

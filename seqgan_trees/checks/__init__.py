@@ -31,7 +31,7 @@ def check(
     """Try a component on seeded random input, and raise a `ContractError` that says what to fix.
 
     A renderer needs its `grammar`, and a critic the `shape` of a picture, unless they hold these themselves.
-    Networks and estimators are tried on copies.
+    Networks and estimators are tried on copies, on the CPU.
     """
     held = (value for value in getattr(component, "__dict__", {}).values() if isinstance(value, Grammar))
     grammar = grammar or getattr(component, "grammar", None) or next(held, None)
@@ -43,13 +43,12 @@ def check(
                 case Renderer():
                     check_renderer(component, _needed(grammar, "grammar"))
                 case Policy():
-                    check_policy(copy.deepcopy(component), grammar)
+                    check_policy(copy.deepcopy(component).cpu(), grammar)
                 case Critic() if component.reads_words:
-                    check_critic(copy.deepcopy(component), None)
+                    check_critic(copy.deepcopy(component).cpu(), None)
                 case Critic():
-                    check_critic(
-                        copy.deepcopy(component), _needed(shape or vars(component).get("shape"), "shape")
-                    )
+                    shape = _needed(shape or vars(component).get("shape"), "shape")
+                    check_critic(copy.deepcopy(component).cpu(), shape)
                 case RewardEstimator():
                     check_estimator(copy.deepcopy(component), grammar)
                 case _:

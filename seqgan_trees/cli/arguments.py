@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import seqgan_trees
 
-DEFAULT_MINUTES = 45
+DEFAULT_MINUTES = 20
 PRESETS = [f"thesis-{number}" for number in range(1, 6)]
 TEXT_FORMATS, STYLES = ["latex", "tree", "json"], ["inline", "display"]
 RUN = "a run's folder, or arxiv for the package's own"
@@ -68,6 +68,11 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     for command in (train, read, evaluate):
         command.add_argument(
             "--dpi", type=float, help="at which the pictures' font is 10 pt; default: as found"
+        )
+
+    for command in (train, sample, read, evaluate):
+        command.add_argument(
+            "--device", default="auto", help="cpu, cuda, cuda:1, …; default: CUDA if there is one"
         )
 
     export = commands.add_parser("export", help="copy a run's generator and reader, at half the size")

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import seqgan_trees as st
-from seqgan_trees import formulas
+from seqgan_trees import formulas, ranks
 from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS
+from seqgan_trees.devices import chosen
 from seqgan_trees.formulas.corpus import lines_of
 from seqgan_trees.renderers.framing import bounds
 from seqgan_trees.training.folder import REPORT, RunFolder
@@ -19,17 +20,20 @@ LARGEST = 256, 2001  # of a canvas for `render`
 
 
 def train(options: Namespace) -> None:
-    settings, folder = gather(options), RunFolder(options.out)
+    folder, device = RunFolder(options.out), chosen(options.device)
+    with ranks.together():  # the others may not see the folder
+        is_first = ranks.rank() == 0
+        settings = ranks.of_first(gather(options) if is_first else {})
     changes = {name: value for name, value in settings.items() if name not in OPTIONS}
     preset = formulas.PRESETS.get(settings.get("preset", ""))
     config = replace(preset.config, **changes) if preset else st.Config(**changes)
-    if not options.resume:  # before the data, which may take minutes
+    if is_first and not options.resume:  # before the data, which may take minutes
         folder.require_unused()
     grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
     display = settings["style"] == "display" if "style" in settings else None
     renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
     real = formulas.load_formulas(options.data, renderer)
-    run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0)}
+    run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0), "device": device}
     if preset:
         trainer = replace(preset, config=config).trainer(grammar, renderer, real, **run)
     else:
@@ -38,24 +42,27 @@ def train(options: Namespace) -> None:
     if not limits and not trainer.history:  # a resumed run has its own
         limits = {"iterations": preset.iterations} if preset else {"minutes": DEFAULT_MINUTES}
     trainer.callbacks += [st.TensorBoard(options.tensorboard)] if options.tensorboard else []
-    with folder.owned(as_it_is=True):
-        folder.write(COMMAND, json.dumps(settings, indent=1).encode())
-    print(f"Training on {len(real):,} pictures; see {options.out / REPORT}", file=sys.stderr)
+    if is_first:
+        with folder.owned(as_it_is=True):
+            folder.write(COMMAND, json.dumps(settings, indent=1).encode())
+        print(f"Training on {len(real):,} pictures; see {options.out / REPORT}", file=sys.stderr)
     trainer.fit(**limits)
 
 
 def sample(options: Namespace) -> None:
-    generator = st.load(options.run)
+    generator = st.load(options.run, device=options.device)
     choices = {name: getattr(options, name) for name in ("temperature", "unique", "partial")}
-    trees = generator.sample(options.n, options.seed, **choices)
+    trees = generator.stream(options.n, options.seed, **choices)
     if options.format == "png":
-        st.save_pictures(trees, generator.grammar, _renderer(generator, options), options.out)
+        st.save_pictures(
+            trees, generator.grammar, _renderer(generator, options), options.out, count=options.n
+        )
     else:
         sys.stdout.writelines(f"{FORMATS[options.format](generator.grammar, tree)}\n" for tree in trees)
 
 
 def read(options: Namespace) -> None:
-    generator = st.load(options.run)
+    generator = st.load(options.run, device=options.device)
     if not generator.reader:
         raise st.RunError(f"{options.run} has no reader: only a warm start from many pictures trains one")
     renderer = _renderer(generator, options)
@@ -81,7 +88,7 @@ def render(options: Namespace) -> None:
 
 
 def evaluate(options: Namespace) -> None:
-    generator = st.load(options.run)
+    generator = st.load(options.run, device=options.device)
     renderer = _renderer(generator, options)
     print(st.evaluate(generator, renderer, formulas.load_formulas(options.data, renderer), seed=options.seed))
 

@@ -7,7 +7,10 @@ from torch.nn import functional
 
 
 class Critic(nn.Module, ABC):
-    """Tells real pictures from generated ones. In eval mode, a verdict depends on its picture alone."""
+    """Tells real pictures from generated ones. In eval mode, a verdict depends on its picture alone.
+
+    All tensors that it takes and returns are on the device of its weights.
+    """
 
     reads_words = False
     """If true, it is shown (batch, length) ids in place of pictures, and needs real trees or readings."""

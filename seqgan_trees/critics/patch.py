@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from typing_extensions import override
 
+from seqgan_trees import ranks
 from seqgan_trees.critics.base import Critic
 from seqgan_trees.ink import SIDE, ink_extent, patches
 
@@ -49,7 +50,7 @@ class PatchCritic(Critic):
             votes, is_real[picture].float(), reduction="sum"
         )
         of_pictures = functional.binary_cross_entropy_with_logits(whole, is_real.float())
-        return of_pictures + 4 * of_patches / max(1, len(votes)), whole
+        return of_pictures + 4 * of_patches / max(1, ranks.mean(len(votes))), whole
 
     def _log_odds(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the log-odds of each picture and of each patch, and the picture that each patch is in."""
@@ -58,6 +59,6 @@ class PatchCritic(Critic):
         blank = features.new_zeros(len(images), features.shape[1])
         total = blank.index_add(0, picture, features) / 4
         peak = blank.scatter_reduce(0, picture[:, None].expand_as(features), features, "amax")
-        extent = ink_extent(images) / torch.tensor(self.shape[1:])
+        extent = ink_extent(images) / features.new_tensor(self.shape[1:])
         whole = self.head(torch.cat([total.log1p(), peak, 4 * extent - 2], 1))
         return whole[:, 0], self.vote(features)[:, 0], picture

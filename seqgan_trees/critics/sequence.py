@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from typing_extensions import override
 
+from seqgan_trees import ranks
 from seqgan_trees.critics.base import Critic
 from seqgan_trees.grammar import PAD
 
@@ -37,7 +38,7 @@ class SequenceCritic(Critic):
         """Return the log-odds (batch, length) of each prefix. At padding they are the whole word's."""
         length = max(1, int((words != PAD).sum(1).max()))
         shown = words[:, :length]
-        position = (torch.arange(length) / 32).expand_as(shown)[..., None]
+        position = (torch.arange(length, device=words.device) / 32).expand_as(shown)[..., None]
         inputs = torch.cat([self.dropout(self.embedding(shown - PAD)), _repeats(shown), position], 2)
         features = self.convolution(
             functional.pad(inputs.mT, (self.convolution.kernel_size[0] - 1, 0))
@@ -49,7 +50,8 @@ class SequenceCritic(Critic):
     def lesson(self, images: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor]:
         logits, used = self.prefixes(images), images != PAD
         labels = is_real[:, None].expand_as(logits).float()
-        return functional.binary_cross_entropy_with_logits(logits[used], labels[used]), logits[:, -1]
+        total = functional.binary_cross_entropy_with_logits(logits, labels, used.float(), reduction="sum")
+        return total / ranks.mean(int(used.sum())), logits[:, -1]
 
 
 def _repeats(words: Tensor) -> Tensor:

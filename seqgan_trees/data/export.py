@@ -1,7 +1,8 @@
 """Samples to take away: a tree as one line of text, and many as PNG files."""
 
+import itertools
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from seqgan_trees.errors import DataError
@@ -25,18 +26,26 @@ FORMATS: dict[str, Callable[[Grammar, Tree], str]] = {
 }
 
 
-def save_pictures(trees: Sequence[Tree], grammar: Grammar, renderer: Renderer, folder: str | Path) -> None:
-    """Write a numbered PNG of each tree to a new folder, and a manifest with its file, text and tree."""
-    folder = Path(folder)
+def save_pictures(
+    trees: Iterable[Tree],
+    grammar: Grammar,
+    renderer: Renderer,
+    folder: str | Path,
+    *,
+    count: int | None = None,
+) -> None:
+    """Write a numbered PNG of each tree to a new folder, and a manifest with its file, text and tree.
+
+    With their `count`, which sets the digits of the names, the trees are never all in memory.
+    """
+    folder, count = Path(folder), len(trees := list(trees)) if count is None else count
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise DataError(f"{folder} is not an empty folder; choose another")
     folder.mkdir(parents=True, exist_ok=True)
+    waiting, names = iter(trees), (f"{number:0{len(str(count))}}.png" for number in itertools.count(1))
     with (folder / MANIFEST).open("w", encoding="utf-8") as manifest:
-        for first in range(0, len(trees), DRAWN_AT_ONCE):
-            batch = trees[first : first + DRAWN_AT_ONCE]
-            for number, (tree, ink) in enumerate(
-                zip(batch, renderer.render(grammar.pack(batch)), strict=True), first + 1
-            ):
-                name, text = f"{number:0{len(str(len(trees)))}}.png", json.dumps(grammar.to_text(tree))
+        while batch := list(itertools.islice(waiting, DRAWN_AT_ONCE)):
+            for tree, ink in zip(batch, renderer.render(grammar.pack(batch)), strict=True):
+                name, text = next(names), json.dumps(grammar.to_text(tree))
                 renderer.picture(ink).save(folder / name)
                 print(f'{{"file": "{name}", "text": {text}, "tree": {tree.write(_as_json)}}}', file=manifest)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from seqgan_trees.critics import CNNCritic
 from seqgan_trees.data import ImageSet
+from seqgan_trees.devices import Device
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.policies import GRUPolicy
@@ -32,6 +33,7 @@ class Preset:
         out: str | Path | None = None,
         resume: bool = False,
         seed: int = 0,
+        device: Device = "auto",
     ) -> Trainer:
         config = self.config
         if self.frequency_bias:
@@ -47,6 +49,7 @@ class Preset:
             out=out,
             resume=resume,
             seed=seed,
+            device=device,
             policy=policy,
             critic=critic,
             estimator=estimator,

@@ -1,10 +1,12 @@
 """What every grammar offers: masks over batches of words, and the codecs between words and trees."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import count
+from typing import Self
 
 import numpy as np
 import torch
@@ -44,7 +46,7 @@ class Grammar(ABC):
 
     A kind of grammar is an automaton over batches. Its state is one tensor whose first axis is the
     batch, so that callers may select and repeat rows. Its last axis may grow from step to step, if zeros
-    at the end mean nothing. No method changes a state in place.
+    at the end mean nothing. No method changes a state in place, and a new tensor goes on the state's device.
     """
 
     def __init__(self, symbols: Alphabet | Iterable[Symbol], notation: Notation | None = None) -> None:
@@ -71,8 +73,14 @@ class Grammar(ABC):
         """Return (batch, symbols) bool: the symbols that can lead to a whole tree.
 
         `room` (batch,) is how many symbols each word may still take, this one included.
-        Only unfinished words are asked about.
+        Only unfinished words are asked about on the CPU. Elsewhere, answers for the others are ignored.
         """
+
+    def to(self, device: torch.device) -> Self:
+        """Return a twin that masks on this device, where it has all attributes that are tensors."""
+        twin = copy.copy(self)
+        vars(twin).update({name: t.to(device) for name, t in vars(self).items() if isinstance(t, Tensor)})
+        return twin
 
     def candidates(self, parent: Symbol | None, index: int = 0) -> frozenset[int]:
         """Return the symbols that may head this operand of `parent`, or for `None` a whole tree."""
@@ -124,14 +132,18 @@ class Grammar(ABC):
 
         `max_length` may differ from symbol to symbol. All is allowed once a tree is finished.
         """
-        masks = torch.ones(*words.shape, len(self.alphabet), dtype=torch.bool)
-        rows, state = torch.arange(len(words)), self.start(len(words))
-        room = (max_length - torch.arange(words.shape[1])).expand_as(words)
+        device = words.device
+        grammar, state = self.to(device), self.start(len(words)).to(device)
+        masks = torch.ones(*words.shape, len(self.alphabet), dtype=torch.bool, device=device)
+        rows, symbols = torch.arange(len(words), device=device), words.clamp(min=0)
+        room = (max_length - torch.arange(words.shape[1])).to(device).expand_as(words)
         for position in range(words.shape[1]):
-            masks[rows, position] = self.allowed(state, room[rows, position])
-            state = self.advance(state, words[rows, position])
-            goes_on = ~self.finished(state)
-            rows, state = rows[goes_on], state[goes_on]
+            allowed = grammar.allowed(state, room[rows, position])
+            masks[rows, position] = allowed if words.is_cpu else allowed | grammar.finished(state)[:, None]
+            state = grammar.advance(state, symbols[rows, position])
+            if words.is_cpu:  # a GPU would have to be waited for
+                goes_on = (~grammar.finished(state)).nonzero()[:, 0]
+                rows, state = rows[goes_on], state[goes_on]
         return masks
 
     def admits(self, words: Tensor, max_length: int) -> Tensor:

@@ -121,8 +121,10 @@ class TypedGrammar(Grammar):
         owed = state[:, 0] - self._least[state[:, 1]] + self._owed[symbols] * goes_on
         stack = functional.pad(torch.cat([self._operands[symbols], state[:, 2:]], 1), (0, MAX_ARITY))
         unused = MAX_ARITY - self.arities[symbols] * goes_on
-        stack = stack.gather(1, unused[:, None] + torch.arange(state.shape[1] + 1))
-        return torch.cat([owed[:, None], stack[:, : max(1, int(stack.any(0).sum()))]], 1)
+        stack = stack.gather(1, unused[:, None] + torch.arange(state.shape[1] + 1, device=state.device))
+        if stack.is_cpu:  # a GPU would have to be waited for
+            stack = stack[:, : max(1, int(stack.any(0).sum()))]
+        return torch.cat([owed[:, None], stack], 1)
 
     @override
     def finished(self, state: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ class Policy(nn.Module, ABC):
 
     Its memory is one tensor whose first axis is the batch, so that callers may select and repeat rows.
     Its last axis may grow from step to step, if zeros at the end mean nothing.
+    All tensors that it takes and returns are on the device of its weights.
     """
 
     @abstractmethod
@@ -44,7 +45,7 @@ class Policy(nn.Module, ABC):
         """
         lengths, parts = (words != PAD).sum(1), []
         order, padding = lengths.argsort(), int((words.shape[1] - lengths).sum())
-        if padding < COST_OF_A_CALL:
+        if padding < COST_OF_A_CALL or not words.is_cpu:
             logits: Tensor = self(functional.pad(words, (1, -1), value=PAD), self.start(len(words)))[0]
             return logits
         for rows in order.tensor_split(min(len(words), 1 + math.isqrt(padding // COST_OF_A_CALL))):

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seqgan_trees.devices import device_of
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar import OPEN, PAD, Grammar
 from seqgan_trees.policies.base import Policy
@@ -18,19 +19,22 @@ def fill(sampler: Sampler, policy: Policy, partials: Tensor) -> tuple[Episodes, 
 
     Also return the (batch,) log-probability that the policy gives the symbols that were there.
     """
-    grammar, sampler = sampler.grammar, replace(sampler, constrained=True)
-    reserves, cursors = _reserves(grammar, partials, sampler.max_length), _Cursors(grammar, partials)
-    words = torch.full((len(partials), sampler.max_length), PAD)
-    limits, likelihood = torch.zeros_like(words), torch.zeros(len(words))
+    device, partials = device_of(policy), functional.pad(partials, (0, 1), value=PAD)
+    reserves = _reserves(sampler.grammar, partials, sampler.max_length).to(device)
+    grammar, sampler = sampler.grammar.to(device), replace(sampler, constrained=True)
+    cursors = _Cursors(grammar, partials.to(device))
+    words = torch.full((len(partials), sampler.max_length), PAD, device=device)
+    limits, likelihood = torch.zeros_like(words), torch.zeros(len(words), device=device)
     for at, logits in sampler.walk(policy.eval(), words):
         given, limit = cursors.read(at.rows), sampler.max_length - reserves[at.rows, cursors.at[at.rows]]
         fitting = masked(logits, grammar.allowed(at.state, limit - at.positions))
-        symbols = choose(fitting.where((given == OPEN)[:, None], 0), torch.rand(len(given)))
-        words[at.rows, at.positions] = symbols = symbols.where(given == OPEN, given)
-        limits[at.rows, at.positions] = limit * (given == OPEN)
-        likelihood[at.rows] += logits.log_softmax(1).gather(1, symbols[:, None])[:, 0] * (given != OPEN)
+        symbols = choose(fitting, torch.rand(len(given), device=device)).where(given == OPEN, given)
+        at.write(words, symbols)
+        at.write(limits, limit * (given == OPEN))
+        of_given = logits.log_softmax(1).gather(1, given.clamp(min=0)[:, None])[:, 0]
+        likelihood[at.rows] += of_given.where(given >= 0, 0)
         cursors.step(at.rows, symbols)
-    return Episodes(words, sampler, limits=limits), likelihood
+    return Episodes(words.cpu(), sampler, limits=limits.cpu()), likelihood.cpu()
 
 
 def hide(grammar: Grammar, words: Tensor, chance: float) -> Tensor:
@@ -54,7 +58,7 @@ class _Cursors:
 
     def __init__(self, grammar: Grammar, partials: Tensor) -> None:
         self._arities, self._partials = grammar.arities, partials
-        self.at = torch.zeros(len(partials), dtype=torch.int64)
+        self.at = partials.new_zeros(len(partials))
         self._missing = torch.ones_like(self.at)
 
     def read(self, rows: Tensor) -> Tensor:
@@ -62,7 +66,7 @@ class _Cursors:
 
     def step(self, rows: Tensor, symbols: Tensor) -> None:
         missing = (self._missing[rows] + self._arities[symbols] - 1) * (self.read(rows) == OPEN)
-        self.at[rows] += missing == 0
+        self.at[rows] += (missing == 0) & (self.read(rows) != PAD)
         self._missing[rows] = missing.clamp(min=1)
 
 

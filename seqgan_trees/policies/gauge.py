@@ -16,11 +16,12 @@ STEEPNESS = 60
 class Gauge(nn.Module):
     """Each symbol has a width, and each slot around it a factor. Until `fit`, all widths are 0."""
 
+    arities: Tensor
     edge: Tensor
 
     def __init__(self, arities: Tensor) -> None:
         super().__init__()
-        self.arities = arities
+        self.register_buffer("arities", arities, persistent=False)
         self.widths = nn.Parameter(torch.zeros(1 + len(arities)), requires_grad=False)
         self.log_factors = nn.Parameter(torch.zeros(1 + int(arities.sum())), requires_grad=False)
         self.register_buffer("edge", torch.tensor(2.0))
@@ -55,7 +56,7 @@ class Gauge(nn.Module):
             rows = torch.randint(len(words), (BATCH_SIZE,))
             batch = words[rows, : (words[rows] != PAD).sum(1).max()]
             history = functional.pad(batch, (1, 0), value=PAD)
-            context = tree_context(history, history.shape[1], self.arities)
+            context = tree_context(history, history.shape[1], self.arities, len(self.log_factors))
             used = self(batch, self.scale(context.around[:, :-1]))
             peaks.append((used.detach() + RESERVE * context.missing[:, 1:]).amax(1))
             optimiser.zero_grad()

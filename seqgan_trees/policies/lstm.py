@@ -1,5 +1,6 @@
 """The default policy."""
 
+import math
 from collections.abc import Iterable
 
 import torch
@@ -29,9 +30,14 @@ class LSTMPolicy(Policy):
     The memory is the LSTM's state, and then a note on each step so far, the latest first.
     """
 
+    arities: Tensor
+    full_dials: Tensor
+
     def __init__(self, arities: Iterable[int] | Tensor, *, hidden: int = 256, dropout: float = 0.25) -> None:
         super().__init__()
-        self.arities, self.hidden = torch.tensor([int(arity) for arity in arities]), hidden
+        self.hidden = hidden
+        self.register_buffer("arities", torch.tensor([int(arity) for arity in arities]), persistent=False)
+        self.register_buffer("full_dials", torch.tensor(FULL_DIALS), persistent=False)
         self.settings = {"arities": self.arities.tolist(), "hidden": hidden, "dropout": dropout}
         symbols, slots, width = len(self.arities), 1 + int(self.arities.sum()), max(16, hidden // 4)
         self.previous, self.sibling = nn.Embedding(symbols + 1, width), nn.Embedding(symbols + 1, width)
@@ -55,16 +61,18 @@ class LSTMPolicy(Policy):
     def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         batch, steps = previous.shape
         *state, notes = memory.tensor_split([self.hidden, 2 * self.hidden], 1)
-        notes = notes.reshape(batch, notes.shape[1] // NOTE, NOTE).flip(1)
-        history = torch.cat([notes[..., 0].long() + PAD, previous], 1)
-        context = tree_context(history, steps, self.arities)
+        notes = notes.reshape(batch, notes.shape[1] // NOTE, NOTE)
+        cues, earlier_keys = notes[..., :-KEY].flip(1), notes[..., -KEY:]  # keys are too many to turn round
+        history = torch.cat([cues[..., 0].long() + PAD, previous], 1)
+        context = tree_context(history, steps, self.arities, self.slot.num_embeddings)
 
         scales = self.gauge.scale(context.around)
-        earlier_scales = torch.cat([scales.new_zeros(batch, 1), notes[..., CUES].detach(), scales[:, :-1]], 1)
+        earlier_scales = torch.cat([scales.new_zeros(batch, 1), cues[..., CUES].detach(), scales[:, :-1]], 1)
         written, used = (history != PAD).cumsum(1), self.gauge(history, earlier_scales)
         counts = torch.stack([written[:, -steps:], context.missing, used[:, -steps:]], 2)
         # Dials fill up mark by mark, so a count that training never saw acts like the largest that it did.
-        dials = ((counts / torch.tensor(FULL_DIALS))[..., None] * MARKS - torch.arange(MARKS)).clamp(0, 1)
+        marks = torch.arange(MARKS, device=counts.device)
+        dials = ((counts / self.full_dials)[..., None] * MARKS - marks).clamp(0, 1)
         place = self.slot(context.slot) + self.sibling(context.sibling - PAD)
         place = place + self.surroundings(torch.cat([context.around, dials.flatten(2)], 2))
 
@@ -74,13 +82,14 @@ class LSTMPolicy(Policy):
         features = features + self.dropout(functional.gelu(self.mix(torch.cat([features, inputs], 2))))
 
         keys, queries = self.lookup(features).tensor_split([KEY], 2)
-        cues = torch.stack([previous - PAD, context.slot, context.sibling - PAD, scales], 2)
-        notes = torch.cat([notes, torch.cat([cues, keys], 2)], 1)
-        logits = self._with_repeats(self.output(features), queries, notes, history, context.is_ancestor)
+        new_cues = torch.stack([previous - PAD, context.slot, context.sibling - PAD, scales], 2)
+        scores = self._recall(queries, earlier_keys, keys, torch.cat([cues, new_cues], 1), history)
+        logits = _with_repeats(self.output(features), scores, history, context.is_ancestor)
         logits = logits * self.log_sharpness.exp()
         if not self.training:  # or the network would learn to push against the edge
             logits = logits - self.gauge.crowding(used[:, -steps:], scales, context.missing)
-        return logits, torch.cat([state[0][0], state[1][0], notes.flip(1).flatten(1)], 1)
+        new_notes = torch.cat([new_cues, keys], 2).flip(1)
+        return logits, torch.cat([state[0][0], state[1][0], new_notes.flatten(1), notes.flatten(1)], 1)
 
     @override
     def favour(self, log_weights: Tensor) -> None:
@@ -91,25 +100,34 @@ class LSTMPolicy(Policy):
     def measure(self, words: Tensor, widths: Tensor) -> None:
         self.gauge.fit(words, widths)
 
-    def _with_repeats(
-        self, logits: Tensor, queries: Tensor, notes: Tensor, history: Tensor, is_ancestor: Tensor
+    def _recall(
+        self, queries: Tensor, earlier_keys: Tensor, keys: Tensor, cues: Tensor, history: Tensor
     ) -> Tensor:
-        """Add to each symbol's odds those of the earlier steps at which it was chosen."""
-        steps, length = logits.shape[1], history.shape[1]
-        chosen = functional.pad(history[:, 1:], (0, 1), value=PAD)
+        """Return (batch, steps, length): how strongly each new step calls for the symbol of each step."""
+        steps = queries.shape[1]
         queries, readiness, trust = queries.tensor_split([KEY, KEY + 1], 2)
-        alike = notes[:, -steps:, None, :CUES] == notes[:, None, :, :CUES]
+        alike = cues[:, -steps:, None, :CUES] == cues[:, None, :, :CUES]
         # Whether the last two, three, … symbols are also those before the earlier step.
         runs = functional.pad(history, (LONGEST_ECHO, 0), value=PAD).unfold(1, LONGEST_ECHO + 1, 1).flip(2)
         echoes = (runs[:, -steps:, None] == runs[:, None]).cumprod(3, dtype=torch.uint8)[..., 1:]
-        evidence = torch.cat([alike, echoes], 3).to(logits.dtype) @ (trust[..., None] + 0.5)
-        scores = queries @ (notes[..., -KEY:] + self.repeated(chosen - PAD)).mT / KEY**0.5
-        scores = scores + evidence[..., 0] + readiness
+        evidence = torch.cat([alike, echoes], 3).to(queries.dtype) @ (trust[..., None] + 0.5)
+        by_key = torch.cat([(queries @ earlier_keys.mT).flip(2), queries @ keys.mT], 2)
+        by_symbol = (queries @ self.repeated.weight.T).gather(2, _chosen(history, steps) - PAD)
+        return (by_key + by_symbol) / math.sqrt(KEY) + evidence[..., 0] + readiness
 
-        is_earlier = torch.arange(length) < torch.arange(length - steps, length)[:, None]
-        # A subtree that repeated itself while still open would never end.
-        is_closed = ~functional.pad(is_ancestor[..., 1:], (0, 1))
-        scores = scores.where(is_earlier & is_closed & (chosen != PAD)[:, None], -torch.inf)
-        top = torch.maximum(logits.amax(2, keepdim=True), scores.amax(2, keepdim=True)).detach()
-        targets = chosen.clamp(min=0)[:, None].expand_as(scores)
-        return (logits - top).clamp(min=-60).exp().scatter_add(2, targets, (scores - top).exp()).log()
+
+def _chosen(history: Tensor, steps: int) -> Tensor:
+    """Return the symbol that was chosen at each step, as (batch, steps, length)."""
+    return functional.pad(history[:, None, 1:], (0, 1), value=PAD).expand(-1, steps, -1)
+
+
+def _with_repeats(logits: Tensor, scores: Tensor, history: Tensor, is_ancestor: Tensor) -> Tensor:
+    """Add to each symbol's odds those of the earlier steps at which it was chosen."""
+    steps, places = logits.shape[1], torch.arange(history.shape[1], device=history.device)
+    chosen, is_earlier = _chosen(history, steps), places < places[-steps:, None]
+    # A subtree that repeated itself while still open would never end.
+    is_closed = ~functional.pad(is_ancestor[..., 1:], (0, 1))
+    scores = scores.where(is_earlier & is_closed & (chosen != PAD), -torch.inf)
+    top = torch.maximum(logits.amax(2, keepdim=True), scores.amax(2, keepdim=True)).detach()
+    odds = (logits - top).clamp(min=-60).exp()
+    return odds.scatter_add(2, chosen.clamp(min=0), (scores - top).exp()).log()

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seqgan_trees.devices import device_of, without_cudnn
 from seqgan_trees.errors import ConfigError, RunError
 from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.randomness import seeded
 
 ROLLOUTS_AT_ONCE = 4096
+UNWATCHED_STEPS = 16  # that a GPU takes before the host asks which words have ended
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,14 @@ class Episodes:
         """(batch, length) bool: where the symbol was the policy's own choice."""
         return self.chosen if self.limits is None else self.limits > 0
 
-    def trimmed(self) -> Episodes:
-        """Return them without the columns that hold only padding."""
-        length = int(self.chosen.sum(1).max())
+    @property
+    def length(self) -> int:
+        """The number of symbols in the longest word."""
+        return int(self.chosen.sum(1).max())
+
+    def trimmed(self, length: int | None = None) -> Episodes:
+        """Return them without the columns that hold only padding, or from this `length` on."""
+        length = length or self.length
         limits = None if self.limits is None else self.limits[:, :length]
         return replace(self, words=self.words[:, :length], limits=limits)
 
@@ -55,6 +63,12 @@ class _Prefixes(NamedTuple):
     previous: Tensor
     memory: Tensor
     state: Tensor
+    is_live: Tensor
+    """A word that has ended stays at its last position until it is dropped, and its logits mean nothing."""
+
+    def write(self, words: Tensor, symbols: Tensor) -> None:
+        """Put (rows,) values in their places in (batch, length)."""
+        words[self.rows, self.positions] = symbols.where(self.is_live, words[self.rows, self.positions])
 
     def select(self, index: Tensor) -> _Prefixes:
         return _Prefixes(*(field.index_select(0, index) for field in self))
@@ -66,6 +80,8 @@ class Sampler:
 
     If `constrained`, every word is a whole tree of at most `max_length` symbols. If not, as in the thesis,
     it is any `max_length` symbols: its tree may end before it does, or never.
+
+    It works on the policy's device, and takes and returns words on the host.
     """
 
     grammar: Grammar
@@ -80,27 +96,29 @@ class Sampler:
 
     @torch.no_grad()
     def sample(self, policy: Policy, count: int) -> Episodes:
-        words, noise_seed = torch.full((count, self.max_length), PAD), int(torch.randint(2**62, ()))
-        luck = torch.rand(words.shape)
+        device, noise_seed = device_of(policy), int(torch.randint(2**62, ()))
+        words = torch.full((count, self.max_length), PAD, device=device)
+        luck = torch.rand(words.shape).to(device)
         with seeded(noise_seed):
             for at, logits in self.walk(policy, words):
-                words[at.rows, at.positions] = choose(logits, luck[at.rows, at.positions])
-        return Episodes(words, self, noise_seed if policy.training else None)
+                at.write(words, choose(logits, luck[at.rows, at.positions]))
+        return Episodes(words.cpu(), self, noise_seed if policy.training else None)
 
     def log_probabilities(self, policy: Policy, episodes: Episodes) -> Tensor:
         """Return the distribution behind each symbol as (batch, length, symbols), and 0 where not `free`."""
-        words, free = episodes.words, episodes.free[..., None]
+        words, free = (part.to(device_of(policy)) for part in (episodes.words, episodes.free[..., None]))
         if episodes.noise_seed is None:  # nothing to replay, so all steps run at once
-            logits = self._tempered(policy.along(words))
+            with without_cudnn():
+                logits = self._tempered(policy.along(words))
             if self.constrained:
                 limits = self.max_length if episodes.limits is None else episodes.limits
                 logits = masked(logits, self.grammar.masks(words, limits) | ~free)
-            return logits.log_softmax(2) if free.all() else logits.log_softmax(2).where(free, 0)
+            return logits.log_softmax(2) if episodes.free.all() else logits.log_softmax(2).where(free, 0)
         with seeded(episodes.noise_seed):
-            steps = list(self.walk(policy, words))
-        places = torch.cat([at.rows for at, _ in steps]), torch.cat([at.positions for at, _ in steps])
-        distributions = torch.cat([logits for _, logits in steps]).log_softmax(1)
-        return distributions.new_zeros(*words.shape, distributions.shape[1]).index_put(places, distributions)
+            steps = [(at.rows, at.positions, at.is_live, logits) for at, logits in self.walk(policy, words)]
+        rows, positions, is_live, logits = map(torch.cat, zip(*steps, strict=True))
+        distributions = logits.new_zeros(*words.shape, logits.shape[1])
+        return distributions.index_put((rows[is_live], positions[is_live]), logits[is_live].log_softmax(1))
 
     @torch.no_grad()
     def rollouts(
@@ -112,48 +130,47 @@ class Sampler:
         Return the others' rows and last positions, both (prefixes,), and the completions
         as (prefixes, copies, max_length).
         """
-        words = functional.pad(words, (0, self.max_length - words.shape[1]), value=PAD)
-        steps = [at for at, _ in self._walk(policy, words, self._start(policy, len(words)), True)]
+        device = device_of(policy)
+        words = functional.pad(words, (0, self.max_length - words.shape[1]), value=PAD).to(device)
+        steps = [at for at, _ in self._walk(policy, words, self._start(policy, words), True)]
         every = _Prefixes(*map(_joined, zip(*steps, strict=True)))
-        chosen = ((every.positions > 0) & wanted[every.rows, every.positions - 1]).nonzero()[:, 0]
-        batches = []
+        is_wanted = wanted.to(device)[every.rows, every.positions - 1]
+        chosen = (every.is_live & (every.positions > 0) & is_wanted).nonzero()[:, 0]
+        batches, places = [], torch.arange(self.max_length, device=device)
         for index in torch.split(chosen.repeat_interleave(copies), ROLLOUTS_AT_ONCE):
             forks = every.select(index)
-            completions = words[forks.rows].where(
-                torch.arange(self.max_length) < forks.positions[:, None], PAD
-            )
-            for at, logits in self._walk(
-                policy, completions, forks._replace(rows=torch.arange(len(index))), True
-            ):
-                completions[at.rows, at.positions] = choose(logits, torch.rand(len(logits)))
+            completions = words[forks.rows].where(places < forks.positions[:, None], PAD)
+            forks = forks._replace(rows=torch.arange(len(index), device=device))
+            for at, logits in self._walk(policy, completions, forks, True):
+                at.write(completions, choose(logits, torch.rand(len(logits), device=device)))
             batches.append(completions)
-        return (
-            every.rows[chosen],
-            every.positions[chosen] - 1,
-            torch.cat(batches).view(-1, copies, self.max_length),
-        )
+        completions = torch.cat(batches).view(-1, copies, self.max_length)
+        return every.rows[chosen].cpu(), every.positions[chosen].cpu() - 1, completions.cpu()
 
     def walk(self, policy: Policy, words: Tensor) -> Iterator[tuple[_Prefixes, Tensor]]:
         """Step along (batch, max_length) `words`, yielding those under way and their next masked logits.
 
-        The next symbols are read afterwards, so the caller may choose them in between.
+        All are on the policy's device. The next symbols are read afterwards, so the caller may choose them.
         """
-        return self._walk(policy, words, self._start(policy, len(words)), self.constrained)
+        return self._walk(policy, words, self._start(policy, words), self.constrained)
 
     def _tempered(self, logits: Tensor) -> Tensor:
         return logits if self.temperature == 1 else logits / self.temperature
 
-    def _start(self, policy: Policy, count: int) -> _Prefixes:
-        rows = torch.arange(count)
+    def _start(self, policy: Policy, words: Tensor) -> _Prefixes:
+        rows, state = torch.arange(len(words), device=words.device), self.grammar.start(len(words))
         nothing = torch.zeros_like(rows), torch.full_like(rows, PAD)
-        return _Prefixes(rows, *nothing, policy.start(count), self.grammar.start(count))
+        return _Prefixes(rows, *nothing, policy.start(len(words)), state.to(words.device), rows >= 0)
 
     def _walk(
         self, policy: Policy, words: Tensor, at: _Prefixes, stop_with_tree: bool
     ) -> Iterator[tuple[_Prefixes, Tensor]]:
-        grammar = self.grammar
-        while len(at.rows):
-            logits, memory = policy(at.previous[:, None], at.memory)
+        grammar, has_failed = self.grammar.to(words.device), at.is_live.new_zeros(())
+        for step in count(1):
+            if not len(at.rows):
+                return
+            with without_cudnn():
+                logits, memory = policy(at.previous[:, None], at.memory)
             logits = self._tempered(logits[:, 0])
             if logits.shape[1] != len(grammar.alphabet):
                 raise ConfigError(
@@ -162,13 +179,20 @@ class Sampler:
             if self.constrained:
                 logits = masked(logits, grammar.allowed(at.state, self.max_length - at.positions))
             yield at, logits
-            symbols = words[at.rows, at.positions]
-            at = _Prefixes(at.rows, at.positions + 1, symbols, memory, grammar.advance(at.state, symbols))
-            goes_on = at.positions < self.max_length
+            symbols = words[at.rows, at.positions].where(at.is_live, PAD)
+            has_failed = has_failed | (at.is_live & (symbols == PAD)).any()
+            state = grammar.advance(at.state, symbols.clamp(min=0))
+            goes_on = (symbols != PAD) & (at.positions + 1 < self.max_length)
             if stop_with_tree:
-                goes_on &= ~grammar.finished(at.state)
-            if not goes_on.all():
-                at = at.select(goes_on.nonzero()[:, 0])
+                goes_on &= ~grammar.finished(state)
+            at = _Prefixes(at.rows, at.positions + goes_on, symbols, memory, state, goes_on)
+            if words.is_cpu or step % UNWATCHED_STEPS == 0 or step == self.max_length:
+                if has_failed:
+                    raise RunError(
+                        "the policy's logits are not finite; if it is training, lower policy_learning_rate"
+                    )
+                if not goes_on.all():
+                    at = at.select(goes_on.nonzero()[:, 0])
 
 
 def _joined(batches: tuple[Tensor, ...]) -> Tensor:
@@ -185,9 +209,12 @@ def masked(logits: Tensor, allowed: Tensor) -> Tensor:
 
 
 def choose(logits: Tensor, luck: Tensor) -> Tensor:
-    """Invert each row's distribution function at `luck` in [0, 1). A masked symbol cannot come up."""
-    cumulative = logits.softmax(1).cumsum(1)
+    """Invert each row's distribution function at `luck` in [0, 1). A masked symbol cannot come up.
+
+    A row that is no distribution gives `PAD`.
+    """
+    cumulative = (probabilities := logits.softmax(1)).cumsum(1)
+    if not logits.is_cpu:  # sums that are taken in parallel round differently, and can rise at a zero
+        cumulative = cumulative.where(probabilities > 0, 0).cummax(1).values
     total = cumulative[:, -1:]
-    if total.isnan().any():
-        raise RunError("the policy's logits are not finite; if it is training, lower policy_learning_rate")
-    return torch.searchsorted(cumulative, (1 - luck[:, None]) * total)[:, 0]
+    return torch.searchsorted(cumulative, (1 - luck[:, None]) * total).where(total > 0, PAD)[:, 0]

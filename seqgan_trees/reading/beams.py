@@ -37,10 +37,12 @@ def search(
         width = max(map(len, alive.values()))
         rows = [beam for own in alive.values() for beam in own + [nothing] * (width - len(own))]
         scores, _, tokens, parents = zip(*rows, strict=True)
-        logits, memory = network(view, torch.tensor(tokens)[:, None], memory[list(parents)])
-        totals = (torch.tensor(scores)[:, None] + logits[:, 0].log_softmax(1)).view(len(alive), -1)
+        logits, memory = network(
+            view, torch.tensor(tokens, device=memory.device)[:, None], memory[list(parents)]
+        )
+        totals = (logits.new_tensor(scores)[:, None] + logits[:, 0].log_softmax(1)).view(len(alive), -1)
         best = totals.topk(min(beams + SPARE, totals.shape[1]))
-        choices = best.indices + totals.shape[1] * torch.arange(len(alive))[:, None]
+        choices = best.indices.cpu() + totals.shape[1] * torch.arange(len(alive))[:, None]
         for picture, values, indices in zip(alive, best.values.tolist(), choices.tolist(), strict=True):
             if before := alive[picture]:
                 options = zip(values, indices, strict=True)

@@ -2,12 +2,15 @@
 
 import math
 import random
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seqgan_trees import ranks
 from seqgan_trees.grammar import Grammar, padded
 from seqgan_trees.ink import fingerprints
 from seqgan_trees.reading.dreams import Dreamer
@@ -20,6 +23,17 @@ SYMBOL_COST = 0.005  # as a share of the distance, so that the simplest of like 
 EXACT, CLOSE, ROUGH = -1.0, 0.05, 0.3  # distances
 SOLVED, PATIENCE = 0.995, (3, 60)  # the share of exact readings, and rounds with no gain: with it and without
 MOST_FEATURES, MOST_IN_ALL, MOST_TRIED = 8192, 5_000_000, 2_000_000
+
+
+class _Closest(NamedTuple):
+    """Each picture's choice among some words, at the usual price for size and at the round's."""
+
+    words: list[Word]
+    choices: Tensor
+    costs: Tensor
+    distances: Tensor
+    round_choices: Tensor
+    round_costs: Tensor
 
 
 class Evolution(Stateful):
@@ -55,36 +69,33 @@ class Evolution(Stateful):
         """Try some 2,000 new trees."""
         self._chance.seed(int(torch.randint(2**62, ())))
         smallest, known = self.grammar.smallest, [word for word in self._best if word]
-        sizes = smallest - 1 + (self.max_length - smallest + 2) ** torch.rand(INVENTED if known else BRED)
+        luck = torch.rand(ranks.quota(INVENTED if known else BRED))
+        sizes = smallest - 1 + (self.max_length - smallest + 2) ** luck
         words = self._dreamer.invent(sizes.long())
         if known:
             donors = words + self._chance.choices(known, k=len(words))
             needs = self._kind.bincount().sqrt() * torch.where(self._distances == EXACT, 0.05, 1)
-            for kind in torch.multinomial(needs, BRED, replacement=True).tolist():
+            for kind in torch.multinomial(needs, ranks.quota(BRED), replacement=True).tolist():
                 parents = self._best if self._chance.random() < 0.6 else self._latest
                 words.append(self._mutations.of(parents[kind], donors))
-        self.offer(words)
+        self.offer([*chain(*ranks.gathered(words))])
         return self.shares()
 
     def offer(self, words: list[Word]) -> None:
         """Draw those of these words that are new, and keep each where it comes closest."""
-        words = self._untried([word for word in words if len(word) <= self.max_length])
+        words = ranks.share(self._untried([word for word in words if len(word) <= self.max_length]))
         admitted = self.grammar.admits(padded(words), self.max_length).tolist()
         words = [word for word, is_admitted in zip(words, admitted, strict=True) if is_admitted]
-        self._quiet += 1
-        lowest, thrift = torch.full_like(self._costs, torch.inf), 10 ** self._chance.uniform(-4, -1.5)
-        for first in range(0, len(words), AT_ONCE):
-            batch = words[first : first + AT_ONCE]
-            sizes = torch.tensor([len(word) for word in batch])
-            distances = self._compare(self.renderer.render(padded(batch)))
-            costs, choices = distances.addcmul(distances.abs(), (SYMBOL_COST * sizes).clamp(max=0.9)).min(1)
-            for kind in (costs < self._costs - 1e-6).nonzero()[:, 0].tolist():
-                self._best[kind], self._quiet = batch[choices[kind]], 0
-                self._costs[kind], self._distances[kind] = costs[kind], distances[kind, choices[kind]]
-            costs, choices = distances.add_(thrift * sizes).min(1)
-            for kind in (costs < lowest).nonzero()[:, 0].tolist():
-                self._latest[kind] = batch[choices[kind]]
-            lowest = lowest.minimum(costs)
+        thrift = ranks.of_first(10 ** self._chance.uniform(-4, -1.5))
+        own = [self._closest(words[at : at + AT_ONCE], thrift) for at in range(0, len(words), AT_ONCE)]
+        self._quiet, lowest = self._quiet + 1, torch.full_like(self._costs, torch.inf)
+        for found in chain(*ranks.gathered(own)):
+            for kind in (found.costs < self._costs - 1e-6).nonzero()[:, 0].tolist():
+                self._best[kind], self._quiet = found.words[found.choices[kind]], 0
+                self._costs[kind], self._distances[kind] = found.costs[kind], found.distances[kind]
+            for kind in (found.round_costs < lowest).nonzero()[:, 0].tolist():
+                self._latest[kind] = found.words[found.round_choices[kind]]
+            lowest = lowest.minimum(found.round_costs)
 
     def words(self, limit: float = ROUGH) -> list[Word]:
         """Return each picture's tree if it is within this distance, and else an empty word."""
@@ -111,13 +122,20 @@ class Evolution(Stateful):
         )
         return [by_hash[key] for key in keys[is_new].tolist()]
 
+    def _closest(self, words: list[Word], thrift: float) -> _Closest:
+        sizes = torch.tensor([len(word) for word in words])
+        distances = self._compare(self.renderer.render(padded(words)))
+        costs, choices = distances.addcmul(distances.abs(), (SYMBOL_COST * sizes).clamp(max=0.9)).min(1)
+        chosen = distances.gather(1, choices[:, None])[:, 0]
+        round_costs, round_choices = distances.add_(thrift * sizes).min(1)
+        return _Closest(words, choices, costs, chosen, round_choices, round_costs)
+
     def _compare(self, images: Tensor) -> Tensor:
         """Return (pictures, images): |a - b|² / (|a|² + |b|²) of their features, or `EXACT`."""
         features = self._features(images)
         total = self._ink[:, None] + (features.square().sum(1) + 1e-6)
-        distances = (
-            (self._targets @ features.T).mul_(-2).div_(total).add_(1).clamp_(min=1e-5)
-        )  # what is below is rounding
+        distances = (self._targets @ features.T).mul_(-2).div_(total).add_(1)
+        distances.clamp_(min=1e-5)  # what is below is rounding
         for column, key in enumerate(fingerprints(images)):
             if key in self._kinds:
                 distances[self._kinds[key], column] = EXACT

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from seqgan_trees.devices import device_of
 from seqgan_trees.ink import SIDE, ink_span, patches
 from seqgan_trees.recurrent import LSTM
 
@@ -54,14 +55,12 @@ class ReaderNetwork(nn.Module):
 
     def see(self, images: Tensor) -> View:
         """Look at (batch, channels, height, width) uint8."""
+        images = images.to(device := device_of(self))
         pixels, picture, y, x = patches(images)
         left, span = ink_span(images)
-        x, batch, columns = (
-            (x - left[picture]).clamp(min=0) / COLUMN,
-            len(images),
-            1 + int(span.max()) // COLUMN,
-        )
-        angles = y[:, None] / self.height * torch.pi * 1.7 ** torch.arange(WAVES)
+        batch, columns = len(images), 1 + int(span.max()) // COLUMN
+        x = (x - left[picture]).clamp(min=0) / COLUMN
+        angles = y[:, None] / self.height * torch.pi * 1.7 ** torch.arange(WAVES, device=device)
         place = torch.cat(
             [angles.sin(), angles.cos(), torch.stack([x.frac(), left[picture] / self.length], 1)], 1
         )
@@ -75,15 +74,17 @@ class ReaderNetwork(nn.Module):
 
         counts = picture.bincount(minlength=batch)
         most = max(1, int(counts.max()))
-        seats = picture * most + torch.arange(len(picture)) - (counts.cumsum(0) - counts)[picture]
+        seats = (
+            picture * most + torch.arange(len(picture), device=device) - (counts.cumsum(0) - counts)[picture]
+        )
         cells = features.new_zeros(batch * most, self.width).index_copy(0, seats, features)
-        places = torch.tensor([0.0, 0, 1]).repeat(batch * most, 1)
+        places = x.new_tensor([0, 0, 1]).repeat(batch * most, 1)
         places[seats] = torch.stack([x, x.square(), torch.zeros_like(x)], 1)
         return View(cells.view(batch, most, -1), places.view(batch, most, 3).mT.contiguous())
 
     def start(self, batch: int) -> Tensor:
         """Return the decoder's first memory: the state of two LSTMs, and the pen's place."""
-        return torch.zeros(batch, 4 * self.width + 1)
+        return self.advance.weight.new_zeros(batch, 4 * self.width + 1)
 
     def forward(self, view: View, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """Read (rows, steps) tokens. Return the next ones' (rows, steps, tokens) logits, and new memory.

@@ -1,6 +1,7 @@
 """Teaching a reader with no labelled picture: it practises on the renderer's, and reads the real ones."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -9,6 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 from typing_extensions import override
 
+from seqgan_trees import ranks
+from seqgan_trees.devices import device_of
 from seqgan_trees.grammar import PAD, padded, unpadded
 from seqgan_trees.ink import ink_span
 from seqgan_trees.optimiser import Muon, warm_then_cool
@@ -82,10 +85,11 @@ class WakeSleep(Stateful):
         """Read again the inexact pictures that have waited longest, and keep what is no worse."""
         rows = self._narrowest_first[: max(count, int(reach * len(self.real)))]
         rows = rows[torch.tensor([self.readings[row].mismatch > 0 for row in rows.tolist()])]
-        rows = rows[(self._visits[rows] + torch.rand(len(rows))).argsort()[:count]]
+        rows = ranks.of_first(rows[(self._visits[rows] + torch.rand(len(rows))).argsort()[:count]])
         self._visits[rows] = self._visits.max() + 1
-        news = self.reader.readings(self.real[rows], self.renderer, beams)
-        for row, new in zip(rows.tolist(), news, strict=True):
+        own = ranks.share(rows)
+        news = zip(own.tolist(), self.reader.readings(self.real[own], self.renderer, beams), strict=True)
+        for row, new in chain(*ranks.gathered(list(news))):
             if new.mismatch <= self.readings[row].mismatch:
                 self.readings[row] = new
 
@@ -100,9 +104,10 @@ class WakeSleep(Stateful):
         known = [row for row in shuffled if readings[row].mismatch <= RECOGNISABLE + self.renderer.tolerance]
         errors = self._errors[: len(reader.grammar.alphabet)]
         self._dreamer.follow([readings[row].word for row in known], errors)
-        chosen = (known * 2)[: DREAMS - INVENTED]
+        chosen = (known * 2)[: ranks.quota(DREAMS - INVENTED)]
         longest = min(reader.max_length, int(20 + 30 * reach))
-        words = self._dreamer.invent(torch.randint(-(-longest // 2), longest + 1, (DREAMS - len(chosen),)))
+        sizes = torch.randint(-(-longest // 2), longest + 1, (ranks.quota(DREAMS) - len(chosen),))
+        words = self._dreamer.invent(sizes)
         # The worse a reading is, the less of it is kept beside its shape.
         models = [(readings[row].word, SWAPS + readings[row].mismatch / 2) for row in chosen]
         words += self._variations.of(models, words, self._dreamer.weights)
@@ -120,18 +125,19 @@ class WakeSleep(Stateful):
         transcripts = [[transcription.end, *transcription.transcribe(word)] for word in words]
         # Batches are of like transcripts and like pictures, so that little is padding.
         sizes = torch.tensor([len(tokens) for tokens in transcripts]) + ink_span(images)[1] / 12
-        batches, losses = sizes.argsort().tensor_split(max(1, len(words) // BATCH_SIZE)), []
-        for index in torch.randperm(len(batches)).tolist():
+        count = max(1, min(ranks.gathered(len(words))) // ranks.quota(BATCH_SIZE))
+        batches, device, losses = sizes.argsort().tensor_split(count), device_of(network), []
+        errors = self._errors.to(device)
+        for index in ranks.of_first(torch.randperm(count).tolist()):
             rows = batches[index]
-            tokens = padded([transcripts[row] for row in rows.tolist()])
+            tokens = padded([transcripts[row] for row in rows.tolist()]).to(device)
             previous, wanted = tokens[:, :-1].clamp(min=0), tokens[:, 1:]
             logits, _ = network(network.see(images[rows]), previous, network.start(len(rows)))
             logits, wanted = logits[wanted != PAD], wanted[wanted != PAD]
-            loss = functional.cross_entropy(logits, wanted)
+            misses = torch.zeros_like(errors).index_add(0, wanted, (logits.argmax(1) != wanted).float())
+            errors = (RECALLED * errors + misses) / (RECALLED + wanted.bincount(minlength=len(misses)))
+            loss = functional.cross_entropy(logits, wanted, reduction="sum") / ranks.mean(len(wanted))
             self._optimiser.descend(loss, learning_rate)
-            losses.append(loss.item())
-            misses = torch.zeros_like(self._errors).index_add(0, wanted, (logits.argmax(1) != wanted).float())
-            self._errors = (RECALLED * self._errors + misses) / (
-                RECALLED + wanted.bincount(minlength=len(misses))
-            )
-        return fmean(losses)
+            losses.append(loss.detach())
+        self._errors = ranks.joined(errors.cpu()[None]).mean(0)
+        return ranks.mean(float(torch.stack(losses).mean()))

@@ -16,6 +16,7 @@ Scorer = Callable[[Tensor], Tensor]
 class RewardEstimator(Stateful, ABC):
     """Spreads the critic's verdict on whole trees over the choices that built them.
 
+    It takes and returns tensors on the host.
     A checkpoint holds its attributes that are tensors, numbers, modules or optimisers.
     """
 

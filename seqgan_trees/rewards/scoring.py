@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.critics import Critic
+from seqgan_trees.devices import device_of
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.ink import ink_extent
@@ -51,9 +52,10 @@ class CriticScorer:
         trees, inverse = distinct_trees(self.grammar, sequences)
         pixels = math.prod(self.renderer.shape) if self.renderer else 2**13
         self.critic.eval()
-        return torch.cat([self._rate(part) for part in trees.split(max(1, PIXELS_AT_ONCE // pixels))])[
-            inverse
-        ]
+        parts = trees.split(max(1, PIXELS_AT_ONCE // pixels))
+        # The verdicts are fetched last, so a GPU judges one part while the next is drawn.
+        verdicts, costs = map(torch.cat, zip(*map(self._rate, parts), strict=True))
+        return (self.reward(verdicts.cpu()) - costs)[inverse]
 
     @torch.no_grad()
     def prefixes(self, words: Tensor) -> Tensor:
@@ -61,7 +63,7 @@ class CriticScorer:
         prefixes = getattr(self.critic.eval(), "prefixes", None)
         if prefixes is None:
             raise ConfigError(f"a {type(self.critic).__name__} cannot score prefixes; a SequenceCritic can")
-        return self.reward(prefixes(self.grammar.trim(words)))
+        return self.reward(prefixes(self.grammar.trim(words).to(device_of(self.critic))).cpu())
 
     def show(self, words: Tensor) -> Tensor:
         """Return what the critic sees of (batch, length) ids: their pictures, or themselves."""
@@ -79,9 +81,10 @@ class CriticScorer:
             self.renderer.render(words) if images is None else images, self.largest
         )
 
-    def _rate(self, words: Tensor) -> Tensor:
+    def _rate(self, words: Tensor) -> tuple[Tensor, Tensor]:
         shown = self.show(words)
-        return self.reward(self.critic(shown)) - self.costs(words, None if self.critic.reads_words else shown)
+        verdicts = self.critic(shown.to(device_of(self.critic)))
+        return verdicts, self.costs(words, None if self.critic.reads_words else shown)
 
 
 def largest_extent(images: Tensor) -> tuple[int, int]:

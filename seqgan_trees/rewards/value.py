@@ -5,8 +5,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from typing_extensions import override
 
+from seqgan_trees import ranks
+from seqgan_trees.devices import device_of
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import PAD
+from seqgan_trees.optimiser import descend
 from seqgan_trees.policies import Episodes, Policy
 from seqgan_trees.recurrent import LSTM
 from seqgan_trees.rewards.base import RewardEstimator, Scorer
@@ -29,24 +32,24 @@ class ValueEstimator(RewardEstimator):
     @override
     def follow(self, policy: Policy) -> None:
         """The network follows the policy through the episodes that it learns from."""
+        self.network.to(device_of(policy))
 
     @override
     @torch.no_grad()
     def expect(self, episodes: Episodes, score: Scorer) -> Tensor:
         values: Tensor = self.network(episodes.words)
-        return self._spread * values * episodes.chosen
+        return self._spread * values.cpu() * episodes.chosen
 
     @override
     def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:
         rewards, chosen = score(episodes.words)[:, None], episodes.chosen
         with torch.enable_grad():
-            values = self._spread * self.network(episodes.words)
+            values = self._spread * self.network(episodes.words).cpu()
             # The critic's level drifts. A value that lagged behind it would pay words to end, or to go on.
-            values = values + (rewards - values)[chosen].mean()
-            self.optimiser.zero_grad()
-            torch.autograd.backward(((values - rewards)[chosen] / self._spread).square().mean())
-            self.optimiser.step()
-        self._spread = 0.8 * self._spread + 0.2 * max(float(rewards.std(correction=0)), 1e-3)
+            values = values + ranks.joined((rewards - values.detach())[chosen]).mean()
+            errors = (values - rewards)[chosen] / self._spread
+            descend(self.optimiser, errors.square().sum() / ranks.mean(len(errors)), "estimator")
+        self._spread = 0.8 * self._spread + 0.2 * max(float(ranks.joined(rewards).std(correction=0)), 1e-3)
         known = torch.cat([values.detach().where(chosen, rewards), rewards], 1)
         ahead = torch.arange(chosen.shape[1])[:, None] - torch.arange(chosen.shape[1])
         return (known[:, :-1] + known.diff(dim=1) @ (self.trace ** ahead.clamp(min=0)).tril()) * chosen
@@ -64,6 +67,7 @@ class _Values(nn.Module):
 
     def forward(self, words: Tensor) -> Tensor:
         """Return the value before each symbol of (batch, length) ids."""
+        words = words.to(device_of(self))
         inputs = self.embedding(functional.pad(words[:, :-1] - PAD, (1, 0)))
         gains: Tensor = self.gain(torch.cat([inputs, self.lstm(inputs)[0]], 2))[..., 0]
         return gains.cumsum(1) / 2

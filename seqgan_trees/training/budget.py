@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from tqdm import tqdm
 
+from seqgan_trees import ranks
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.state import State
 
@@ -55,7 +56,7 @@ class Budget:
 
     def count(self, metrics: Mapping[str, float]) -> None:
         """Book one iteration, and show its metrics."""
-        self._done, self._seconds = self._done + 1, time.monotonic() - self._start
+        self._done, self._seconds = self._done + 1, ranks.of_first(time.monotonic() - self._start)
         self._bar.set_postfix({name: metrics[name] for name in SHOWN if name in metrics}, refresh=False)
         self._bar.update(self._percent - self._bar.n)
 

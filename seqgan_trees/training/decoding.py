@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 from torch import Tensor
 from typing_extensions import override
 
+from seqgan_trees import ranks
 from seqgan_trees.policies import Sampler
 from seqgan_trees.reading import Evolution, Reader, ReaderNetwork, WakeSleep
 from seqgan_trees.reading.evolution import EXACT
@@ -23,12 +25,14 @@ class Decoding(Stateful):
 
     SAVED = ("_stage", "_begun", "_has_network")
 
-    def __init__(self, sampler: Sampler, renderer: Renderer, images: Tensor, config: Config) -> None:
+    def __init__(
+        self, sampler: Sampler, renderer: Renderer, images: Tensor, config: Config, device: torch.device
+    ) -> None:
         self.sampler, self.renderer, self.images, self.config = sampler, renderer, images, config
         self._may_learn = config.reader == "network" or (config.reader == "auto" and is_strip(renderer.shape))
         self._searches = not self._may_learn or (config.reader == "auto" and has_few_kinds(images))
         self._stage: Evolution | WakeSleep | None = None
-        self._begun, self._has_network = 0.0, False
+        self._device, self._begun, self._has_network = device, 0.0, False
 
     @property
     def reader(self) -> Reader | None:
@@ -42,8 +46,10 @@ class Decoding(Stateful):
         """Return one round's metrics, unless the work is done. `progress` is the share of the time gone."""
         if self._stage is None and self._searches:
             self._stage = self._search()
+            ranks.copy_first(self._stage)
         if self._stage is None or self._gives_way(self._stage, progress):
             self._stage, self._has_network, self._begun = self._network(), True, progress
+            ranks.copy_first(self._stage)
         if self._stage.is_done:
             return None
         if isinstance(self._stage, Evolution):
@@ -66,6 +72,6 @@ class Decoding(Stateful):
 
     def _network(self) -> WakeSleep:
         grammar = self.sampler.grammar
-        network = ReaderNetwork(self.renderer.shape, grammar.transcription.size)
+        network = ReaderNetwork(self.renderer.shape, grammar.transcription.size).to(self._device)
         known = self._stage.words(EXACT) if isinstance(self._stage, Evolution) else []
         return WakeSleep(Reader(network, grammar, self.sampler.max_length), self.renderer, self.images, known)

@@ -6,19 +6,18 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from seqgan_trees.critics import PatchCritic
 from seqgan_trees.data import Images, as_image_set
+from seqgan_trees.devices import device_of
 from seqgan_trees.errors import DataError
 from seqgan_trees.grammar import PAD
 from seqgan_trees.ink import fingerprints, ink_span
 from seqgan_trees.randomness import seeded
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.training.game import train_critic
+from seqgan_trees.training.criticism import held_out_accuracy
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import distinct_share
 
 FEWEST_PICTURES, MOST_PICTURES = 20, 6000
-EPOCHS, FEWEST_STEPS, BATCH_SIZE = 8, 200, 128
 
 
 class Spread(NamedTuple):
@@ -71,13 +70,11 @@ def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed
     with seeded(seed, "evaluation"):
         chosen = images[torch.randperm(len(images))[:MOST_PICTURES]]
         words = generator.words(len(chosen))
-        drawn, known = (
-            renderer.render(words),
-            {key for rows in torch.arange(len(images)).split(1000) for key in fingerprints(images[rows])},
-        )
+        drawn = renderer.render(words)
+        known = {key for rows in torch.arange(len(images)).split(1000) for key in fingerprints(images[rows])}
         return Evaluation(
             count=len(words),
-            critic_accuracy=held_out_accuracy(drawn, chosen),
+            critic_accuracy=held_out_accuracy(drawn, chosen, device_of(generator.policy)),
             distinct=distinct_share(drawn),
             real_distinct=distinct_share(chosen),
             novel=sum(key not in known for key in fingerprints(drawn)) / len(drawn),
@@ -85,32 +82,6 @@ def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed
             width=_spread(ink_span(drawn)[1]),
             real_width=_spread(ink_span(chosen)[1]),
         )
-
-
-def held_out_accuracy(drawn: Tensor, real: Tensor) -> float:
-    """Train a new critic on six tenths of both sides, pick its best epoch on one, and measure on three."""
-    _, channels, height, width = real.shape
-    critic = PatchCritic((channels, height, width))
-    optimiser = torch.optim.Adam(critic.parameters(), 0.002)
-    training, choosing, measuring = torch.arange(len(real)).tensor_split(
-        [len(real) * 6 // 10, len(real) * 7 // 10]
-    )
-
-    @torch.no_grad()
-    def accuracy(rows: Tensor) -> float:
-        right = 0
-        for part in rows.split(BATCH_SIZE):
-            is_real = torch.arange(2 * len(part)) < len(part)
-            _, logits = critic.eval().lesson(torch.cat([real[part], drawn[part]]), is_real)
-            right += int(((logits > 0) == is_real).sum())
-        return right / (2 * len(rows))
-
-    results = []
-    for _ in range(EPOCHS):
-        for _ in range(-(-FEWEST_STEPS * BATCH_SIZE // (2 * EPOCHS * max(len(training), BATCH_SIZE // 2)))):
-            train_critic(critic, optimiser, len(training), real.__getitem__, drawn.__getitem__, BATCH_SIZE)
-        results.append((accuracy(choosing), accuracy(measuring)))
-    return max(reversed(results), key=lambda result: result[0])[1]
 
 
 def _spread(values: Tensor) -> Spread:

@@ -105,7 +105,7 @@ def require_format(description: Mapping[str, Any], path: Path) -> None:
 
 def weights(tensors: Mapping[str, Tensor]) -> bytes:
     content = io.BytesIO()
-    arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in tensors.items()}
+    arrays: dict[str, Any] = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
     np.savez(content, **arrays)
     return content.getvalue()
 

@@ -1,29 +1,27 @@
 """The adversarial game: Algorithm 8.1."""
 
 import copy
-from collections.abc import Callable
 from functools import partial
 from statistics import fmean
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from seqgan_trees.critics import Critic
+from seqgan_trees import ranks
 from seqgan_trees.errors import RunError
-from seqgan_trees.grammar import PAD
-from seqgan_trees.optimiser import require_finite
+from seqgan_trees.optimiser import descend
 from seqgan_trees.policies import Episodes, Policy, Sampler
 from seqgan_trees.policies.filling import fill, hide
+from seqgan_trees.randomness import draw
 from seqgan_trees.rewards import CriticScorer, RewardEstimator
 from seqgan_trees.state import Stateful
 from seqgan_trees.training.config import Config
+from seqgan_trees.training.criticism import train_critic
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.objectives import advantages, divergences, entropies, importance_weights, reinforce
 from seqgan_trees.training.real import RealData
 
 Metrics = dict[str, float]
-Side = Callable[[Tensor], Tensor]
 MEASURED = 32  # words of a batch whose entropy is logged
 
 
@@ -76,20 +74,21 @@ class Game(Stateful):
             count = config.critic_samples_at(iteration)
             of_critic += [self.critic_step(count) for _ in range(config.critic_steps)]
             self.estimator.follow(self.policy)
-        return _mean(of_policy) | _mean(of_critic)
+        return _mean(ranks.gathered(_mean(of_policy) | _mean(of_critic)))
 
     def policy_step(self) -> Metrics:
         """Sample a batch of words, estimate what each choice was worth, and apply REINFORCE."""
         config, sampler = self.config, self.sampler
-        episodes = self._episodes(config.batch_size)
+        episodes = self._episodes(ranks.quota(config.batch_size))
         if config.objective == "maligan":
             values = self.estimator.estimate(episodes, self.score)
-            weights = importance_weights(values, episodes.chosen)
+            weights = importance_weights(ranks.joined(values), ranks.joined(episodes.chosen))
         else:
             expected = self.estimator.expect(episodes, self.score)
             values = self.estimator.estimate(episodes, self.score)
-            weights = values - expected
-        advantage = advantages(weights * episodes.free, episodes.free, config.baseline)
+            weights = ranks.joined(values - expected)
+        free = ranks.joined(episodes.free)
+        advantage = ranks.own(advantages(weights * free, free, config.baseline))
         reached = range(episodes.words.shape[1])
         for positions in [[position] for position in reached] if config.update_each_position else [reached]:
             log_probabilities = sampler.log_probabilities(self.policy, episodes)
@@ -99,18 +98,15 @@ class Game(Stateful):
                 losses = losses + self._pull * divergences(log_probabilities, anchored).mean(0)
             descend(self.policy_optimiser, losses[list(positions)].sum(), "policy")
         self._unused = episodes.words
-        return {
-            "reward": float(values[:, 0].mean()),
-            "entropy": float(
-                entropies(log_probabilities.detach()[:MEASURED])[episodes.free[:MEASURED]].mean()
-            ),
-        }
+        bits = entropies(log_probabilities.detach()[:MEASURED]).cpu()[episodes.free[:MEASURED]]
+        return {"reward": float(values[:, 0].mean()), "entropy": float(bits.mean())}
 
     def critic_step(self, count: int) -> Metrics:
         """Train the critic on `count` generated pictures and as many real ones."""
-        config = self.config
+        config, count = self.config, ranks.quota(count)
         if config.critic_reset:
             self.critic.reset()
+            ranks.copy_first(self.critic)
             self.critic_optimiser.state.clear()
         words, self._unused = self._unused[:count], self._unused[:0]
         if len(words) < count:
@@ -122,52 +118,22 @@ class Game(Stateful):
         rows = rows[draw(len(rows), count)]
         # Pictures are drawn and unpacked a batch at a time, so memory does not grow with their count.
         sides = (lambda at: real[rows[at]]), (lambda at: self.score.show(words[at]))
-        lesson = self.critic, self.critic_optimiser, count, *sides, config.critic_batch_size
+        lesson = self.critic, self.critic_optimiser, count, *sides, ranks.quota(config.critic_batch_size)
         return _mean([train_critic(*lesson) for _ in range(config.critic_epochs)])
 
     def _episodes(self, count: int) -> Episodes:
-        if not self.config.infilling:
-            return self.sampler.sample(self.policy.train(self.config.dropout), count).trimmed()
-        trees = self._known_trees()
-        partials = hide(self.sampler.grammar, trees[draw(len(trees), count)], self.config.infilling)
-        return fill(self.sampler, self.policy, partials)[0].trimmed()
+        if self.config.infilling:
+            trees = self._known_trees()
+            partials = hide(self.sampler.grammar, trees[draw(len(trees), count)], self.config.infilling)
+            episodes, _ = fill(self.sampler, self.policy, partials)
+        else:
+            episodes = self.sampler.sample(self.policy.train(self.config.dropout), count)
+        return episodes.trimmed(max(ranks.gathered(episodes.length)))
 
     def _known_trees(self) -> Tensor:
         if not len(self.trees):
             raise RunError("no picture has been read, so there is no real tree to fill or to show the critic")
         return self.trees
-
-
-def train_critic(
-    critic: Critic, optimiser: torch.optim.Optimizer, count: int, real: Side, generated: Side, batch_size: int
-) -> Metrics:
-    """Take one pass over `count` examples of each side, which returns those with the given numbers."""
-    critic.train()
-    loss_sum, correct = 0.0, 0
-    for batch in torch.split(torch.randperm(2 * count), batch_size):
-        numbers = batch[batch < count], batch[batch >= count] - count
-        sides = [side(own) for side, own in zip((real, generated), numbers, strict=True) if len(own)]
-        if critic.reads_words:
-            length = max(words.shape[1] for words in sides)
-            sides = [functional.pad(words, (0, length - words.shape[1]), value=PAD) for words in sides]
-        is_real = torch.arange(len(batch)) < len(numbers[0])
-        loss, logits = critic.lesson(torch.cat(sides), is_real)
-        descend(optimiser, loss, "critic")
-        loss_sum += functional.binary_cross_entropy_with_logits(logits, is_real.float()).item() * len(batch)
-        correct += int(((logits > 0) == is_real).sum())
-    return {"critic_loss": loss_sum / (2 * count), "critic_accuracy": correct / (2 * count)}
-
-
-def draw(total: int, count: int) -> Tensor:
-    """Return `count` indices below `total`, without replacement until they run out."""
-    return torch.cat([torch.randperm(total) for _ in range(-(-count // total))])[:count]
-
-
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor, whose: str) -> None:
-    require_finite(loss, whose)
-    optimiser.zero_grad()
-    torch.autograd.backward(loss)
-    optimiser.step()
 
 
 def _frozen(policy: Policy) -> Policy:

@@ -1,8 +1,10 @@
 """What training makes: something that samples trees."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -54,19 +56,34 @@ class TreeGenerator:
         A `temperature` below 1 favours the likelier symbols, and gives up some variety for it. With `unique`
         no tree comes twice. A `partial` tree is part of each, and may be text with `?` for its holes.
         """
+        trees = self.stream(count, seed, temperature=temperature, unique=unique, partial=partial)
+        return Samples(trees, self.grammar, lambda: self.renderer)
+
+    def stream(
+        self,
+        count: int,
+        seed: int | None = None,
+        *,
+        temperature: float = 1.0,
+        unique: bool = False,
+        partial: Tree | str | None = None,
+    ) -> Iterator[Tree]:
+        """Yield the trees of `sample` as they come. Unless they are `unique`, memory does not grow."""
         if count < 0:
             raise ConfigError(f"the number of samples cannot be negative: {count}")
         tempered = replace(self, sampler=replace(self.sampler, temperature=temperature))
         shape = self.grammar.parse(partial, holes=True) if isinstance(partial, str) else partial
+        batches = itertools.count()
 
-        def draw(size: int) -> list[Tree]:
-            return self.grammar.unpack(
-                tempered.words(size) if shape is None else tempered._filled(shape, size)
-            )
+        def draw(size: int) -> Iterator[Tree]:
+            # Each batch has its own random numbers, since the caller may draw others in between.
+            with seeded(seed, batch) if (batch := next(batches)) else seeded(seed):
+                words = tempered.words(size) if shape is None else tempered._filled(shape, size)
+            return map(self.grammar.decode, words.tolist())
 
-        with seeded(seed):
-            trees = _different(draw, count) if unique else draw(count)
-        return Samples(trees, self.grammar, lambda: self.renderer)
+        if unique:
+            return iter(_different(draw, count))
+        return chain.from_iterable(map(draw, _sizes(count, WORDS_AT_ONCE)))
 
     def words(self, count: int) -> Tensor:
         """Return (count, max_length) ids, sampled without dropout from torch's global random numbers."""
@@ -107,7 +124,7 @@ def _sizes(count: int, most: int) -> list[int]:
     return [min(most, count - first) for first in range(0, max(count, 1), most)]
 
 
-def _different(draw: Callable[[int], list[Tree]], count: int) -> list[Tree]:
+def _different(draw: Callable[[int], Iterator[Tree]], count: int) -> list[Tree]:
     found, size, vain = dict.fromkeys(draw(count)), 16, 0
     while (known := len(found)) < count:
         size = min(WORDS_AT_ONCE, 4 * max(size, count - known))

@@ -45,6 +45,7 @@ def reinforce(
     log_probabilities: Tensor, episodes: Episodes, advantage: Tensor, entropy_bonus: float
 ) -> Tensor:
     """Return each position's loss (length,), as a mean over the batch. Their sum is REINFORCE's loss."""
-    of_choices = log_probabilities.gather(2, episodes.words.clamp(min=0)[..., None])[..., 0]
+    words, advantage = (part.to(log_probabilities.device) for part in (episodes.words, advantage))
+    of_choices = log_probabilities.gather(2, words.clamp(min=0)[..., None])[..., 0]
     bonus = entropy_bonus * entropies(log_probabilities) if entropy_bonus else 0
     return -(of_choices * advantage + bonus).mean(0)

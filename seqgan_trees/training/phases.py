@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from typing_extensions import override
 
+from seqgan_trees import ranks
+from seqgan_trees.devices import device_of
 from seqgan_trees.grammar import padded
 from seqgan_trees.ink import ink_span
 from seqgan_trees.policies import Policy
@@ -32,7 +34,9 @@ class Phases(Stateful):
         self._pretraining: Pretraining | None = None
         self._decoding = None
         if self.config.warm_start and real.words is None and (renderer := game.score.renderer):
-            self._decoding = Decoding(game.sampler, renderer, real.sample, self.config)
+            self._decoding = Decoding(
+                game.sampler, renderer, real.sample, self.config, device_of(game.policy)
+            )
 
     @property
     def reader(self) -> Reader | None:
@@ -92,9 +96,9 @@ class Phases(Stateful):
             return
         if renderer and is_strip(renderer.shape) and not has_few_kinds(sample):
             known = {at: words[row] for at, row in enumerate(self.real.sampled_rows) if row in words}
-            self.game.policy.measure(
-                padded([*known.values()]), ink_span(sample)[1][[*known]] / sample.shape[3]
-            )
+            policy, widths = self.game.policy, ink_span(sample)[1][[*known]] / sample.shape[3]
+            policy.measure(*(part.to(device_of(policy)) for part in (padded([*known.values()]), widths)))
+            ranks.copy_first(policy)
         self.phase = "pretraining"
         self._pretraining = Pretraining(self.game.policy, self.game.sampler, self.game.trees, held_out)
 

@@ -7,10 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seqgan_trees import ranks
+from seqgan_trees.devices import device_of
 from seqgan_trees.grammar import PAD
 from seqgan_trees.optimiser import Muon, warm_then_cool
 from seqgan_trees.policies import Policy, Sampler
 from seqgan_trees.policies.sampler import masked
+from seqgan_trees.randomness import draw
 from seqgan_trees.state import Stateful
 
 LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 0.015, 0.15, 64
@@ -30,10 +33,13 @@ class Pretraining(Stateful):
     def __init__(self, policy: Policy, sampler: Sampler, words: Tensor, held_out: Tensor) -> None:
         self.policy, self.sampler, self.words = policy, sampler, words
         self.held_out = held_out if len(held_out) else words[:WORDS_IN_A_ROUND]
-        self._learner = copy.deepcopy(policy)
+        self._device = device_of(policy)
+        self._learner = copy.deepcopy(policy).to(
+            self._device
+        )  # which lays cuDNN's weights in one block again
         counts = words[words != PAD].bincount(minlength=len(sampler.grammar.alphabet))
-        self._learner.favour((counts + 0.1).log())
-        self._average = copy.deepcopy(self._learner)
+        self._learner.favour((counts + 0.1).log().to(self._device))
+        self._average = copy.deepcopy(self._learner).to(self._device)
         self._optimiser = Muon(self._learner, WEIGHT_DECAY)
         self._waiting = torch.empty(0, dtype=torch.int64)
         self._best, self._seen_since_best, self._steps = self._held_out_loss(policy), 0, 0
@@ -46,14 +52,14 @@ class Pretraining(Stateful):
         """Train on the next words. `progress` is the share of this phase's time that has passed."""
         if not len(self._waiting):
             passes = -(-WORDS_IN_A_ROUND // 2 // len(self.words))
-            self._waiting = torch.cat([torch.randperm(len(self.words)) for _ in range(passes)])
+            self._waiting = ranks.of_first(draw(len(self.words), passes * len(self.words)))
         rows, self._waiting = self._waiting.tensor_split([WORDS_IN_A_ROUND])
-        words, total = self.words[rows], 0.0
+        words, total = self.words[rows], torch.zeros((), device=self._device)
         usual = BATCH_SIZE * int((words != PAD).sum()) / len(words)
         for loss in self._losses(self._learner.train(), words):
             # Not the batch's own mean, which would weigh a short word's symbols above a long one's.
             self._optimiser.descend(loss / usual, LEARNING_RATE * warm_then_cool(progress))
-            self._steps, total = self._steps + 1, total + loss.item()
+            self._steps, total = self._steps + 1, total + loss.detach()
             for average, weight in zip(self._average.parameters(), self._learner.parameters(), strict=True):
                 average.data.lerp_(weight.data, 1 / min(AVERAGED_STEPS, 1 + self._steps / 5))
         held_out = self._held_out_loss(self._average)
@@ -61,27 +67,38 @@ class Pretraining(Stateful):
         if held_out < self._best:
             self._best, self._seen_since_best = held_out, 0
             self.policy.load_state_dict(self._average.state_dict())
-        return {"policy_loss": total / int((words != PAD).sum()), "held_out_loss": held_out}
+        return {
+            "policy_loss": ranks.mean(float(total)) / int((words != PAD).sum()),
+            "held_out_loss": held_out,
+        }
 
     @torch.no_grad()
     def _held_out_loss(self, policy: Policy) -> float:
-        return float(sum(self._losses(policy.eval(), self.held_out)) / (self.held_out != PAD).sum())
+        total = ranks.mean(float(sum(self._losses(policy.eval(), self.held_out))))
+        return total / int((self.held_out != PAD).sum())
 
     def _losses(self, policy: Policy, words: Tensor) -> Iterator[Tensor]:
-        """Yield the summed nats of batches of words with like lengths, in random order."""
+        """Yield the summed nats of batches of words with like lengths, in random order.
+
+        Each rank yields its own share's, scaled so that their mean is the batch's.
+        """
         lengths = (words != PAD).sum(1)
         # Lengths are blurred: batches that are all short or all long pull the choice to stop to and fro.
         blurred = lengths * (1 + 0.5 * torch.rand(len(words)))
-        batches = blurred.argsort().tensor_split(-(-len(words) // BATCH_SIZE))
-        for group in torch.randperm(len(batches)).split(MASKED_TOGETHER):
-            members = [batches[index] for index in group.tolist()]
-            together = torch.cat(members)
-            masks = self.sampler.grammar.masks(
-                words[together, : lengths[together].max()], self.sampler.max_length
-            )
-            for rows, mask in zip(members, masks.split([len(rows) for rows in members]), strict=True):
-                batch = words[rows, : lengths[rows].max()]
-                logits = masked(policy.along(batch), mask[:, : batch.shape[1]])
-                yield functional.cross_entropy(
-                    logits.flatten(0, 1), batch.flatten(), ignore_index=PAD, reduction="sum"
+        count = -(-len(words) // BATCH_SIZE)
+        by_length, order = ranks.of_first((blurred.argsort(), torch.randperm(count)))
+        batches = by_length.tensor_split(count)
+        for group in order.split(MASKED_TOGETHER):
+            shares = [ranks.share(batches[index]) for index in group.tolist()]
+            together, sizes = torch.cat(shares), [len(rows) for rows in shares]
+            own = words[together, : lengths[together].max()].to(self._device)
+            masks = self.sampler.grammar.masks(own, self.sampler.max_length)
+            for index, rows, batch, mask in zip(
+                group, shares, own.split(sizes), masks.split(sizes), strict=True
+            ):
+                length = int(lengths[rows].max())
+                logits = masked(policy.along(batch[:, :length]), mask[:, :length])
+                nats = functional.cross_entropy(
+                    logits.flatten(0, 1), batch[:, :length].flatten(), ignore_index=PAD, reduction="sum"
                 )
+                yield nats * (ranks.size() if len(rows) < len(batches[index]) else 1)

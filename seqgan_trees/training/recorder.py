@@ -10,13 +10,12 @@ from PIL import Image
 from seqgan_trees.data.samples import png
 from seqgan_trees.errors import RunError
 from seqgan_trees.grammar import PAD, padded
-from seqgan_trees.randomness import seeded
-from seqgan_trees.renderers import Renderer
+from seqgan_trees.randomness import draw, seeded
 from seqgan_trees.state import State, decode, encode
 from seqgan_trees.training import folder as files
 from seqgan_trees.training.budget import Budget
-from seqgan_trees.training.description import describe_run, described, first_difference
-from seqgan_trees.training.game import Metrics, draw
+from seqgan_trees.training.description import described, first_difference
+from seqgan_trees.training.game import Metrics
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import contact_sheet, verdict
 from seqgan_trees.training.phases import Phases
@@ -27,11 +26,9 @@ PATIENCE, LONGEST_WAIT = 20, 30  # times the last save's duration, and seconds, 
 
 
 class Recorder:
-    def __init__(
-        self, path: Path, phases: Phases, history: list[Metrics], renderer: Renderer | None, seed: int
-    ) -> None:
-        self.folder, self._phases, self._history, self._seed = files.RunFolder(path), phases, history, seed
-        self._description = describe_run(phases.game, phases.real, renderer, seed)
+    def __init__(self, path: Path, phases: Phases, history: list[Metrics], description: State) -> None:
+        self.folder, self._phases, self._history = files.RunFolder(path), phases, history
+        self._description = description
         self._frequencies = Frequencies(phases.game.sampler.grammar)
         self._due = 0.0
 
@@ -72,7 +69,7 @@ class Recorder:
         description = self._description | {"reader": network and described(network)}
         self.folder.write(files.DESCRIPTION, json.dumps(description, indent=1).encode())
         self.folder.write(files.METRICS, "".join(f"{json.dumps(row)}\n" for row in history).encode())
-        with seeded(self._seed, "report", len(history)):
+        with seeded(self._description["seed"], "report", len(history)):
             self._show()
         self._due = time.monotonic() + min(LONGEST_WAIT, PATIENCE * (time.monotonic() - start))
 

@@ -6,6 +6,7 @@ import math
 from torch import Tensor
 from torch.nn import functional
 
+from seqgan_trees import ranks
 from seqgan_trees.data.images import spread
 from seqgan_trees.grammar import PAD
 from seqgan_trees.ink import PATTERNS, textures
@@ -50,8 +51,8 @@ class Keeper(Stateful):
         for ours, theirs in zip(candidate.state_dict().values(), policy.state_dict().values(), strict=True):
             is_averaged = self._texture is not None and ours.is_floating_point()
             ours.copy_(theirs.lerp(ours, 1 - weight) if is_averaged else theirs)
-        words = TreeGenerator(candidate, self.generator.sampler).words(MEASURED_SAMPLES)
-        images = self._renderer.render(words) if self._renderer else words
+        words = TreeGenerator(candidate, self.generator.sampler).words(ranks.quota(MEASURED_SAMPLES))
+        words, images = map(ranks.joined, (words, self._renderer.render(words) if self._renderer else words))
         collapsed = distinct_share(images[: self._sample_size]) < COLLAPSED * self.real_variety
         metrics = describe(self.generator.grammar, words) | {"collapsed": int(collapsed), "kept": 1}
         if self._largest:

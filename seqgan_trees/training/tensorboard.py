@@ -1,5 +1,6 @@
 """A callback that logs to TensorBoard."""
 
+from functools import cache
 from pathlib import Path
 
 from seqgan_trees.errors import ConfigError
@@ -15,9 +16,10 @@ class TensorBoard:
             from torch.utils.tensorboard import SummaryWriter
         except ImportError as error:
             raise ConfigError("TensorBoard logging needs: pip install 'seqgan-trees[tensorboard]'") from error
-        self._writer = SummaryWriter(str(folder))
+        self._writer = cache(lambda: SummaryWriter(str(folder)))
 
     def __call__(self, trainer: Trainer, metrics: Metrics) -> None:
-        for name in metrics.keys() - {"iteration"}:
-            self._writer.add_scalar(name, metrics[name], metrics["iteration"])
-        self._writer.flush()
+        if trainer.rank == 0:
+            for name in metrics.keys() - {"iteration"}:
+                self._writer().add_scalar(name, metrics[name], metrics["iteration"])
+            self._writer().flush()

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import torch
 
+from seqgan_trees import ranks
 from seqgan_trees.critics import Critic, PatchCritic, SequenceCritic
 from seqgan_trees.data import Samples
-from seqgan_trees.errors import ConfigError
+from seqgan_trees.devices import Device, chosen
+from seqgan_trees.errors import ConfigError, RunError
 from seqgan_trees.grammar import Grammar, Tree
 from seqgan_trees.policies import Policy, Sampler
 from seqgan_trees.randomness import seeded
@@ -19,9 +21,11 @@ from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.watched import Watched
 from seqgan_trees.rewards import REWARDS, CriticScorer, RewardEstimator, ValueEstimator
 from seqgan_trees.rewards.scoring import largest_extent
+from seqgan_trees.state import State
 from seqgan_trees.training.budget import Budget
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.defaults import default_policy, log_weights
+from seqgan_trees.training.description import describe_run, first_difference
 from seqgan_trees.training.game import Game, Metrics
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import verdict
@@ -31,7 +35,7 @@ from seqgan_trees.training.recorder import Recorder
 from seqgan_trees.training.selection import Keeper
 
 Callback = Callable[["Trainer", Metrics], object]
-"""Is called after each iteration, with its row of metrics."""
+"""Is called after each iteration, on every rank, with its row of metrics."""
 
 
 class Trainer:
@@ -40,6 +44,7 @@ class Trainer:
     `real` may also be trees, or the sequences of a `SequenceGrammar`, and these need no `renderer`.
     With `out`, the run is saved to that folder as it goes, and with `resume` it goes on from what is there.
     `seed` fixes all that happens from here on, the first weights of the default networks included.
+    The networks move to `device`. Under `torchrun` all ranks train one model, and the first saves it.
     """
 
     def __init__(
@@ -51,13 +56,14 @@ class Trainer:
         out: str | Path | None = None,
         resume: bool = False,
         seed: int = 0,
+        device: Device = "auto",
         policy: Policy | None = None,
         critic: Critic | None = None,
         estimator: RewardEstimator | None = None,
         config: Config | None = None,
         callbacks: Iterable[Callback] = (),
     ) -> None:
-        config, symbols = config or Config(), len(grammar.alphabet)
+        config, symbols, self.device = config or Config(), len(grammar.alphabet), chosen(device)
         if critic and not critic.reads_words and not renderer:
             raise ConfigError(f"a {type(critic).__name__} judges pictures, so it needs a renderer")
         if resume and out is None:
@@ -65,7 +71,7 @@ class Trainer:
         needs_words = config.infilling > 0 or (critic is not None and critic.reads_words)
         with seeded(seed, "held out"):
             self.real = RealData(real, grammar, renderer, config, needs_words)
-        self.grammar, self.seed, self.callbacks = grammar, seed, list(callbacks)
+        self.grammar, self.seed, self.callbacks = grammar, int(seed), list(callbacks)
         self.renderer = renderer = renderer and renderer.settled()
         self.config = config = replace(config, max_length=self.real.max_length)
         self.sampler = Sampler(grammar, self.real.max_length, config.constrained)
@@ -73,8 +79,10 @@ class Trainer:
             self.policy = policy or default_policy(grammar, self.real.sample)
             self.critic = critic or (PatchCritic(renderer.shape) if renderer else SequenceCritic(symbols))
             self.estimator = estimator or ValueEstimator(symbols)
+        self.policy.to(self.device)
+        self.critic.to(self.device)
         if config.frequencies is not None:
-            self.policy.favour(log_weights(config.frequencies, grammar))
+            self.policy.favour(log_weights(config.frequencies, grammar).to(self.device))
 
         watched = renderer and Watched(renderer, config.render_timeout)
         largest = largest_extent(self.real.sample) if renderer else None
@@ -87,10 +95,10 @@ class Trainer:
             self.real, self.game, Keeper(self._best, score, self.real, config.keep == "best")
         )
         self.history: list[Metrics] = []
-        self._recorder = (
-            None if out is None else Recorder(Path(out), self._phases, self.history, renderer, seed)
-        )
-        self._interrupted = self._recorder.open(resume) if self._recorder else None
+        self._recorder: Recorder | None = None
+        with ranks.together():
+            self.rank = ranks.rank()
+            self._interrupted = self._open(out, resume)
 
     @property
     def generator(self) -> TreeGenerator:
@@ -107,20 +115,18 @@ class Trainer:
         with ExitStack() as stack:
             if self._recorder:
                 stack.enter_context(self._recorder.folder.owned())
-            budget = stack.enter_context(closing(Budget(minutes, iterations, progress, self._interrupted)))
+            budget = Budget(minutes, iterations, progress and not self.rank, self._interrupted)
+            stack.enter_context(closing(budget))
             self._interrupted = None
-            while budget.spent < 1:
-                with seeded(self.seed, iteration := len(self.history) + 1), torch.enable_grad():
-                    if (metrics := self._phases.step(budget, iteration)) is None:
-                        break
-                self.history.append({"iteration": iteration, **metrics})
-                budget.count(metrics)
+            while budget.spent < 1 and self._iterate(budget):
                 if self._recorder and budget.spent < 1 and self._recorder.is_due:
                     self._recorder.save(budget)
                 for callback in self.callbacks:
                     callback(self, self.history[-1])
             if self._recorder:
                 self._recorder.save(budget)
+        with ranks.together():
+            ranks.of_first(None)  # so that the run is saved when any rank returns
         if all("read_exactly" in row for row in self.history):
             warnings.warn("the budget ran out while reading, so the policy is still untrained", stacklevel=2)
         elif self.history[-1].get("collapsed"):
@@ -137,3 +143,28 @@ class Trainer:
     ) -> Samples:
         """Return `count` trees from the best policy so far, as `TreeGenerator.sample` does."""
         return self.generator.sample(count, seed, temperature=temperature, unique=unique, partial=partial)
+
+    def _open(self, out: str | Path | None, resume: bool) -> State | None:
+        """Start every rank from the first one's state. Return the budget of the run that it resumes."""
+        description, interrupted = describe_run(self.game, self.real, self.renderer, self.seed), None
+        first = ranks.of_first(description)
+        if self.rank and (difference := first_difference(first, description)):
+            raise RunError(f"rank {self.rank} must be set up as rank 0 was, but {difference}")
+        if out is not None and not self.rank:
+            self._recorder = Recorder(Path(out), self._phases, self.history, description)
+            with ranks.together(False):
+                interrupted = self._recorder.open(resume)
+        ranks.copy_first(self._phases)
+        self.history[:], interrupted = ranks.of_first((self.history, interrupted))
+        return interrupted
+
+    def _iterate(self, budget: Budget) -> bool:
+        """Run and book one iteration, if there is any work left."""
+        iteration = len(self.history) + 1
+        stream = (iteration, self.rank) if self.rank else (iteration,)
+        with ranks.together(), seeded(self.seed, *stream), torch.enable_grad():
+            if (metrics := self._phases.step(budget, iteration)) is None:
+                return False
+            self.history.append({"iteration": iteration, **metrics})
+            budget.count(metrics)
+        return True
