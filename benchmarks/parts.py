@@ -65,7 +65,7 @@ def bookkeeping() -> None:
         st.ArityGrammar(st.Symbol(f"s{at}", at % 3) for at in range(5000)),
     )
     table(
-        "sampling 1,024 words",
+        "sampling 2,048 words",
         "symbols",
         "seconds",
         "the policy",
@@ -82,11 +82,12 @@ def bookkeeping() -> None:
         ),
     ):
         policy.eval().forward = timed("policy", policy.forward)
-        sampler.sample(policy, 1024)
+        generator = st.TreeGenerator(policy, sampler)
+        generator.words(2048)
         spent.clear()
         with patch.object(sampling, "choose", timed("choice", sampling.choose)):
             for _ in range(3):
-                timed("all", sampler.sample)(policy, 1024)
+                timed("all", generator.words)(2048)
         parts = spent["policy"], spent["choice"], spent["all"] - spent["policy"] - spent["choice"]
         shares = (f"{part / spent['all']:.0%}" for part in parts)
         row(name, f"{len(sampler.grammar.alphabet):,}", f"{spent['all'] / 3:.2f}", *shares)

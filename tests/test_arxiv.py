@@ -140,3 +140,11 @@ def test_a_file_of_formulas_gives_pictures_with_their_sources(arxiv, tmp_path, c
     trees = [arxiv.parse("x^2"), arxiv.parse("a+b")]
     assert real[:].equal(renderer.render(arxiv.pack(trees)))
     assert [arxiv.parse(source) for source in real.sources] == trees
+
+
+def test_many_bars_that_could_open_or_close_are_read_or_refused_as_such(arxiv):
+    bras = r"\langle \tau|_{- 1} " * 6 + "T"
+    assert arxiv.to_text(arxiv.parse(bras)) == bras
+    for text in (r"\langle \tau|_{- 1} " * 40 + "T", "|a" * 4000 + "("):
+        with pytest.raises(st.ParseError, match="can be read in too many ways"):
+            arxiv.parse(text)

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import seqgan_trees as st
@@ -109,3 +110,12 @@ def test_render_cuts_nothing_off(tmp_path, arxiv):
     assert (255 - np.array(Image.open(tmp_path / "pngs/1.png"))).sum() == pytest.approx(
         int(whole.sum()), rel=0.005
     )
+
+
+def test_a_stream_gives_the_samples_whatever_is_drawn_in_between(monkeypatch):
+    monkeypatch.setattr("seqgan_trees.training.generator.WORDS_AT_ONCE", 4)
+    generator = st.load("arxiv")
+    endless = generator.stream(10**7, seed=3)
+    streamed = [(next(endless), torch.rand(1))[0] for _ in range(12)]
+    assert streamed == generator.sample(12, seed=3)
+    assert len(set(streamed)) == 12

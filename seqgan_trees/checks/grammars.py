@@ -55,6 +55,7 @@ def _walk(grammar: Grammar, limit: int) -> Tensor:
         wrong = finished != (missing == 0)
         require(not wrong.any(), f"finished must tell whether no operand is missing, and errs {about(wrong)}")
         further = call("advance", grammar.advance, state, grammar.arities.argmax().expand(len(rows)))
+        _allowed(grammar, further, room)  # a sampler asks about finished words too
         require(_finished(grammar, further)[finished].all(), "advance must leave a finished word finished")
         rows, state, missing = (part[~finished] for part in (rows, state, missing))
         if not len(rows):

@@ -73,7 +73,7 @@ class Grammar(ABC):
         """Return (batch, symbols) bool: the symbols that can lead to a whole tree.
 
         `room` (batch,) is how many symbols each word may still take, this one included.
-        Only unfinished words are asked about on the CPU. Elsewhere, answers for the others are ignored.
+        The answer for a finished word is ignored.
         """
 
     def to(self, device: torch.device) -> Self:

@@ -9,7 +9,7 @@ from seqgan_trees.errors import ParseError
 from seqgan_trees.grammar.transcription import Draft, Slot, Transcription, slots
 from seqgan_trees.grammar.tree import Tree, assemble
 
-MOST_DRAFTS = 64  # readings that are followed from one place
+MOST_EFFORT = 500_000  # the summed sizes of the drafts that reach a place which another has reached
 Option = tuple[int, list[str]]  # a token, and the lexemes that spell it
 
 
@@ -52,20 +52,19 @@ class TemplateParser:
         transcription, texts = self._transcription, [text for text, _ in lexemes]
         # Depth first: each entry is a place, the draft there, and the tokens that are left to try.
         waiting: list[tuple[int, Draft, Iterator[Option]]] = []
-        visits: dict[int, _Visits] = {}
+        visits = _Visits()
         at, draft = 0, transcription.empty
         while True:
-            if at not in visits:
-                visits[at], is_new = _Visits(draft), True
-            else:
-                is_new = visits[at].add(draft)
+            is_new = visits.add(at, draft)
+            if visits.effort > MOST_EFFORT:
+                raise ParseError("the text can be read in too many ways", text, lexemes[at - 1].position)
             if at == len(texts):
                 if word := transcription.whole(draft):
                     return assemble([transcription.symbols[index] for index in word])
             elif is_new:
                 waiting.append((at, draft, iter(self._options_for(texts[at], draft))))
             if not (advanced := self._advance(waiting, texts)):
-                raise self._error(lexemes, max(visits), text)
+                raise self._error(lexemes, max(visits.firsts), text)
             at, draft = advanced
 
     def _advance(
@@ -96,22 +95,25 @@ class TemplateParser:
 
 
 class _Visits:
-    """The drafts that have reached one place. Most places see only one, whose future is never worked out."""
+    """The drafts that have reached each place. Most places see only one, whose future is never worked out."""
 
-    __slots__ = "_first", "_futures"
+    def __init__(self) -> None:
+        self.firsts: dict[int, Draft] = {}
+        self._futures: dict[int, set[tuple[object, ...]]] = {}
+        self.effort = 0
 
-    def __init__(self, first: Draft) -> None:
-        self._first = first
-        self._futures: set[object] | None = None
-
-    def add(self, draft: Draft) -> bool:
+    def add(self, at: int, draft: Draft) -> bool:
         """Return whether this one is worth following: whether it can go where the earlier ones could not."""
-        futures = self._futures = self._futures or {_future(self._first)}
-        if len(futures) >= MOST_DRAFTS or (future := _future(draft)) in futures:
-            return False
-        futures.add(future)
-        return True
+        if at not in self.firsts:
+            self.firsts[at] = draft
+            return True
+        if at not in self._futures:
+            self._futures[at] = {_future(self.firsts[at])}
+        is_new = (future := _future(draft)) not in self._futures[at]
+        self._futures[at].add(future)
+        self.effort += len(future) + len(draft[1])
+        return is_new
 
 
-def _future(draft: Draft) -> object:
+def _future(draft: Draft) -> tuple[object, ...]:
     return draft[1][:1], *slots(draft[0])

@@ -40,8 +40,8 @@ class Gauge(nn.Module):
         Likelihood alone learns this edge too softly, since few trees come near it.
         """
         own = self.widths[1:] + RESERVE * self.arities
-        needed = (used + RESERVE * missing)[..., None] + scales[..., None] * own
-        return functional.softplus(STEEPNESS * (needed - self.edge))
+        beyond = STEEPNESS * (used + RESERVE * missing - self.edge)
+        return functional.softplus(beyond[..., None].addcmul(scales[..., None], STEEPNESS * own))
 
     def fit(self, words: Tensor, widths: Tensor) -> None:
         """Learn from (count, length) ids and their pictures' (count,) shares of the canvas's width."""

@@ -18,6 +18,7 @@ from seqgan_trees.policies.base import Policy
 from seqgan_trees.randomness import seeded
 
 ROLLOUTS_AT_ONCE = 4096
+STILL_LIVE = 0.9  # of a batch, before the rest are dropped; the CPU compiles its LSTM for each new size
 UNWATCHED_STEPS = 16  # that a GPU takes before the host asks which words have ended
 
 
@@ -191,7 +192,7 @@ class Sampler:
                     raise RunError(
                         "the policy's logits are not finite; if it is training, lower policy_learning_rate"
                     )
-                if not goes_on.all():
+                if goes_on.sum() <= STILL_LIVE * len(goes_on):
                     at = at.select(goes_on.nonzero()[:, 0])
 
 
@@ -205,7 +206,7 @@ def _joined(batches: tuple[Tensor, ...]) -> Tensor:
 
 def masked(logits: Tensor, allowed: Tensor) -> Tensor:
     """Set what is not allowed to -inf. Adding 1 - 1 / allowed is several times as fast as `where`."""
-    return logits + allowed.view(torch.uint8).to(logits.dtype).reciprocal_().neg_().add_(1)
+    return allowed.view(torch.uint8).to(logits.dtype).reciprocal_().neg_().add_(1).add_(logits)
 
 
 def choose(logits: Tensor, luck: Tensor) -> Tensor:

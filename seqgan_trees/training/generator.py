@@ -19,9 +19,9 @@ from seqgan_trees.reading import Evolution, Reader
 from seqgan_trees.reading.reader import EFFORT
 from seqgan_trees.renderers import Renderer
 
-WORDS_AT_ONCE = 1024
+WORDS_AT_ONCE, FEWEST_AT_ONCE, LOGITS_AT_ONCE = 2048, 512, 2**20  # the last fit a processor's cache
 FILLINGS = 16  # that compete for each sample
-PATIENCE = 10  # batches with no new tree
+PATIENCE = 5  # batches with no new tree
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class TreeGenerator:
 
         def draw(size: int) -> Iterator[Tree]:
             # Each batch has its own random numbers, since the caller may draw others in between.
-            with seeded(seed, batch) if (batch := next(batches)) else seeded(seed):
+            with seeded(seed, batch) if (batch := next(batches)) else seeded(seed), torch.inference_mode():
                 words = tempered.words(size) if shape is None else tempered._filled(shape, size)
             return map(self.grammar.decode, words.tolist())
 
@@ -88,9 +88,8 @@ class TreeGenerator:
     def words(self, count: int) -> Tensor:
         """Return (count, max_length) ids, sampled without dropout from torch's global random numbers."""
         self.policy.eval()
-        return torch.cat(
-            [self.sampler.sample(self.policy, size).words for size in _sizes(count, WORDS_AT_ONCE)]
-        )
+        most = max(FEWEST_AT_ONCE, min(WORDS_AT_ONCE, LOGITS_AT_ONCE // len(self.grammar.alphabet)))
+        return torch.cat([self.sampler.sample(self.policy, size).words for size in _sizes(count, most)])
 
     def read(self, images: Images, renderer: Renderer, *, effort: int = EFFORT) -> list[Tree | None]:
         """Return the closest tree that is found for each picture, or `None`.
@@ -102,7 +101,7 @@ class TreeGenerator:
             return self.reader.read(pictures, renderer, effort=effort)
         with seeded(0):
             search = Evolution(self.grammar, renderer, pictures, self.sampler.max_length)
-            search.offer(unpadded(self.grammar.trim(self.words(2 * WORDS_AT_ONCE))))
+            search.offer(unpadded(self.grammar.trim(self.words(WORDS_AT_ONCE))))
             for _ in range(effort):
                 if not search.is_done:
                     search.round()
