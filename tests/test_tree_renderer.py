@@ -64,7 +64,7 @@ def test_colour_gets_a_background_of_zero_and_loses_nothing(ink, paper, expected
     assert images.equal(INK // 255 * torch.tensor(expected, dtype=torch.uint8)[:, None, None])
     assert renderer.picture(images[-1]) == painted(TREES[-1], ink, paper)
     for index, tree in enumerate(TREES):
-        painted(tree, ink, paper).quantize().save(tmp_path / f"{index:03}.png")
+        painted(tree, ink, paper).quantize(method=Image.Quantize.MEDIANCUT).save(tmp_path / f"{index:03}.png")
     assert st.load_images(tmp_path, renderer)[:].equal(images)
 
 
