@@ -90,6 +90,8 @@ def test_imports_are_found_beside_the_file(tmp_path):
         ('start: "a" missing', "'missing' used but not defined"),
         ('scene: "a"', "start"),
         ('start: "a" (', "cannot be read"),
+        ('start: A\nA: [ "a" , "b" ]', "line 2,? column 10"),
+        ("start: \nA: [ | , start ) A\n", "line 2,? column 8"),
         ("nowhere.lark", "nowhere.lark cannot be read"),
     ],
 )

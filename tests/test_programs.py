@@ -141,3 +141,19 @@ def test_fuzzing_with_bounds_checks_finds_only_the_librarys_errors(tmp_path):
     python(
         ROOT / "tests/fuzz.py", 0, 1500, cwd=tmp_path, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path)
     )
+
+
+@pytest.mark.parametrize("has_home", [True, False])
+def test_compiled_code_is_cached_elsewhere_if_the_package_cannot_be_written(tmp_path, has_home):
+    shutil.copytree(
+        ROOT / "seqgan_trees", tmp_path / "seqgan_trees", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    # A file in a folder's place stops even the superuser, whom permissions do not.
+    for folder in [path.parent for path in tmp_path.rglob("__init__.py")]:
+        (folder / "__pycache__").touch()
+    if not has_home:
+        (tmp_path / "home").touch()
+    code = "import torch, seqgan_trees.ink as ink; ink.patches(torch.ones(1, 1, 4, 4).byte())"
+    home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home"), "NUMBA_CACHE_DIR": ""}
+    python("-c", code, cwd=tmp_path, PYTHONPATH=str(tmp_path), **home)
+    assert bool(list(tmp_path.rglob("*.nbi"))) == has_home

@@ -28,10 +28,8 @@ class _Counter(Critic):
 
 def check_estimator(estimator: RewardEstimator, grammar: Grammar | None) -> None:
     grammar = grammar or ArityGrammar([Symbol("leaf", 0), Symbol("pair", 2)])
-    sampler, policy = (
-        Sampler(grammar, grammar.smallest + 6),
-        SequencePolicy(len(grammar.alphabet), hidden=1).eval(),
-    )
+    sampler = Sampler(grammar, grammar.smallest + 6)
+    policy = SequencePolicy(len(grammar.alphabet), hidden=1).eval()
     score = CriticScorer(grammar, None, _Counter(), REWARDS["log_odds"])
     call("follow", estimator.follow, policy)
     for _ in range(LESSONS):  # for those that learn

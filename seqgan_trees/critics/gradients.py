@@ -20,10 +20,8 @@ def through_activation(layer: Layer, output: Map, sums: Gradients) -> None:
     """Turn the gradient of a map's values into that of its windows' maxima."""
     for cell in range(output.inked.size):
         if output.inked.flat[cell]:
-            gradient, value = (
-                load(output.gradient, cell * LANES),
-                load(output.values, cell * LANES) + load(layer.blank, 0),
-            )
+            gradient = load(output.gradient, cell * LANES)
+            value = load(output.values, cell * LANES) + load(layer.blank, 0)
             store(sums.blank, 0, load(sums.blank, 0) - gradient)
             gradient = gradient * where_greater(value, 0, SELU_SCALE, value + SELU_FLOOR)
             store(sums.level, 0, load(sums.level, 0) + gradient)
@@ -46,10 +44,8 @@ def through_hidden_layer(layer: Layer, source: Map, output: Map, sums: Gradients
                 corner = (row * layer.pool_height + y) * width + column * layer.pool_width + x
                 for down in range(side):
                     for right in range(side):
-                        at, tap = (
-                            (corner + down * width + right) * LANES,
-                            ((channel * side + down) * side + right) * LANES,
-                        )
+                        at = (corner + down * width + right) * LANES
+                        tap = ((channel * side + down) * side + right) * LANES
                         store(sums.weight, tap, load(sums.weight, tap) + gradient * load(source.values, at))
                         store(
                             source.gradient,

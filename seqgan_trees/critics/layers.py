@@ -172,10 +172,8 @@ def _multiply(layer: Layer, output: Map, count: int) -> None:
             # Two tiles at a time keep the multipliers busy. The twin of a last odd one adds to a spare cell.
             for one in range(first, stop, 2):
                 two = min(one + 1, stop - 1)
-                one_at, two_at = (
-                    (tiles[one] - shift) * LANES,
-                    (tiles[two] - shift if two > one else spare) * LANES,
-                )
+                one_at = (tiles[one] - shift) * LANES
+                two_at = (tiles[two] - shift if two > one else spare) * LANES
                 one_sum, two_sum = load(sums, one_at), load(sums, two_at)
                 for channel in range(LANES):
                     weights = load(weight, channel * LANES)

@@ -22,7 +22,7 @@ FURTHER_ALPHABETS = {"mathbf": 6, "mathsf": 7, "mathit": 8, "mathtt": 9, "mathfr
 ALPHABETS = {"mathrm": 0, "mathnormal": 1, "mathcal": 2, "mathbb": 5, **FURTHER_ALPHABETS}
 FAMILIES = 11
 SIZES = 3  # text, script and scriptscript
-FACES = 2 * SIZES  # the sizes in normal weight, then in bold
+# A face is a size in normal weight, or after those in bold.
 CODES = 128  # a font is `face * FAMILIES + family`, and a glyph is `font * CODES + code`
 NO_GLYPH = -1
 
@@ -47,7 +47,7 @@ FACE = integer_fields(
 class Tables(NamedTuple):
     glyphs: Array  # (glyphs,) GLYPH
     fonts: Array  # (fonts,) FONT
-    faces: Array  # (FACES,) FACE
+    faces: Array  # (2 * SIZES,) FACE
     kerns: Array  # (glyphs, CODES): the kern before the code that follows
     ligatures: Array  # (glyphs, CODES): the code that replaces the pair, or 0
     ink: Array  # (pixels,) uint8: all bitmaps, row by row

@@ -49,10 +49,8 @@ class PdfLatexRenderer(FormulaRenderer):
         allow: Iterable[str] = (),
     ) -> None:
         super().__init__(grammar, canvas, display, data_dpi)
-        self.timeout, self._allowed = (
-            timeout,
-            allow_list() | {*([allow] if isinstance(allow, str) else allow)},
-        )
+        self.timeout = timeout
+        self._allowed = allow_list() | {*([allow] if isinstance(allow, str) else allow)}
         for symbol in grammar.alphabet:
             text = "".join(piece if isinstance(piece, str) else " " for piece in symbol.pieces)
             if fault := refusal(text, self._allowed):

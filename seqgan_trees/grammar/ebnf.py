@@ -30,6 +30,12 @@ def read_ebnf(text: str, start: str, path: str | None) -> tuple[list[Symbol], di
         parser = lark.Lark(text, start=start, maybe_placeholders=False, source_path=path)
     except (lark.LarkError, OSError) as error:
         raise GrammarError(f"{path or 'the grammar'} cannot be read: {str(error).strip()}") from None
+    except TypeError as error:  # Lark can fail at wording a syntax error, which is then the first of a chain
+        causes: list[BaseException] = [error]
+        while earlier := causes[-1].__context__:
+            causes.append(earlier)
+        first = next((cause for cause in causes[::-1] if isinstance(cause, lark.UnexpectedInput)), error)
+        raise GrammarError(f"{path or 'the grammar'} cannot be read: {str(first).splitlines()[0]}") from None
     rules = {str(rule.origin.name) for rule in parser.rules}
     if start not in rules:
         raise GrammarError(f"no rule is named '{start}'; name the one for whole trees with start=")

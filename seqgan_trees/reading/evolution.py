@@ -14,7 +14,8 @@ from seqgan_trees import ranks
 from seqgan_trees.grammar import Grammar, padded
 from seqgan_trees.ink import fingerprints
 from seqgan_trees.reading.dreams import Dreamer
-from seqgan_trees.reading.mutations import Mutations, Word
+from seqgan_trees.reading.mutations import Mutations
+from seqgan_trees.reading.variations import Word
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.state import Stateful
 

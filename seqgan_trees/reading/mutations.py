@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from seqgan_trees.grammar import Grammar
+from seqgan_trees.reading.variations import Word
 
-Word = list[int]
 TRIES = 8
 
 

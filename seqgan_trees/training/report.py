@@ -51,10 +51,8 @@ class Frequencies(Stateful):
         self.shares = torch.empty(0, len(self.names))
 
     def note(self, iteration: int, words: Tensor) -> None:
-        counts, stride = (
-            words[words != PAD].bincount(minlength=len(self.names)),
-            1 + len(self.shares) // MOST_POINTS,
-        )
+        counts = words[words != PAD].bincount(minlength=len(self.names))
+        stride = 1 + len(self.shares) // MOST_POINTS
         self.iterations = [*self.iterations[::stride], iteration]
         self.shares = torch.cat([self.shares[::stride], counts[None] / counts.sum()])
 

@@ -22,10 +22,8 @@ TALL, MANY_TALL = 18.5, 0.15  # points, which only displayed fractions and opera
 def has_bitmaps_of(inks: list[Array], fonts: Fonts) -> bool:
     """Whether these pictures were drawn at the fonts' resolution, and by the same rasteriser."""
     theirs = _patches(inks[:40])
-    theirs, ours = (
-        theirs[:: 1 + len(theirs) // MOST_PATCHES],
-        _patches([*_glyphs(fonts, 0), *_glyphs(fonts, 1)]),
-    )
+    theirs = theirs[:: 1 + len(theirs) // MOST_PATCHES]
+    ours = _patches([*_glyphs(fonts, 0), *_glyphs(fonts, 1)])
     errors = torch.cdist(theirs, ours).amin(1) / theirs.norm(dim=1)
     return bool(errors.quantile(0.2) < SAME_BITMAP)
 

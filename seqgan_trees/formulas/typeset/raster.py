@@ -61,10 +61,8 @@ def paint(page: Page, box: Box, frame: Frame, image: Array) -> None:
         size_digits, size = _rounded(page.tables.fonts[font].size, HUNDRED_BIG_POINTS, 10**6)
         for copy in range(mark.count - 1, -1, -1):
             pen = _move(pen, font, size, size_digits / 1e4, x, y + copy * (glyph.height + glyph.depth))
-            column, row = (
-                _fixed(pen.read_x * scale),
-                _fixed(len(image) - pen.read_y * frame.rows_per_big_point),
-            )
+            column = _fixed(pen.read_x * scale)
+            row = _fixed(len(image) - pen.read_y * frame.rows_per_big_point)
             _stamp(image, page.tables.ink, glyph, (row + 128) >> 8, (column + 128) >> 8)
             width_digits, width = _rounded(glyph.width, size, 10**4)
             read_width = int(width_digits / 1e4 * size_digits / 1e4 * scale * 256)  # Ghostscript truncates

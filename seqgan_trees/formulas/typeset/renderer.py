@@ -115,10 +115,8 @@ def _draw(
     rows: Array,
 ) -> None:
     visits, program = np.empty(words.shape[1] + 1, VISIT), np.empty(LONGEST_PROGRAM, INSTRUCTION)
-    atoms, marks = (
-        np.empty(2 * LONGEST_PROGRAM, ATOM),
-        np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM, MARK),
-    )
+    atoms = np.empty(2 * LONGEST_PROGRAM, ATOM)
+    marks = np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM, MARK)
     for row in rows:
         page, length = Page(tables, marks, progress[row]), expand(templates, words[row], visits, program)
         if length < 0:
