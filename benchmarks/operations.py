@@ -152,18 +152,16 @@ class Operations:
         return Job(work)
 
     def measure(self, name: str, count: int) -> dict[str, float]:
-        """A small job goes first, to load the compiled code and to count a formula's products."""
-        few = min(count, 1 if name.startswith("train") else 200)
-        small = getattr(self, name)(few)
+        """A first run loads the compiled code, and counts the products."""
+        job = getattr(self, name)(count)
         with torch.backends.mkldnn.flags(False), FlopCounterMode(display=False) as counter:
-            small.work()  # without oneDNN, whose LSTM the counter would miss
-        flops = counter.get_total_flops() / (self.drawn or few)
-        job, start = getattr(self, name)(count), time.perf_counter()
+            job.work()  # without oneDNN, whose LSTM the counter would miss
+        start = time.perf_counter()
         job.work()
         if (took := time.perf_counter() - start) < QUICK:
             took = seconds(job.work, 5)
-        size = self.drawn or count
-        return {"seconds": took, "formulas": size, "flops": flops * size, "bytes": job.bytes_a_formula * size}
+        size, flops = self.drawn or count, counter.get_total_flops()
+        return {"seconds": took, "formulas": size, "flops": flops, "bytes": job.bytes_a_formula * size}
 
 
 if __name__ == "__main__":
