@@ -151,21 +151,25 @@ class Operations:
         real = st.load_images(data, renderer := Counting(grammar))
         return Job(work)
 
-    def measure(self, name: str, count: int) -> dict[str, float]:
-        """A first run loads the compiled code, and counts the products."""
+    def products(self, name: str, count: int) -> int:
+        """Count a job's floating-point operations. That takes memory, so it has a process of its own."""
         job = getattr(self, name)(count)
         with torch.backends.mkldnn.flags(False), FlopCounterMode(display=False) as counter:
             job.work()  # without oneDNN, whose LSTM the counter would miss
-        start = time.perf_counter()
+        return counter.get_total_flops()
+
+    def measure(self, name: str, count: int) -> dict[str, float]:
+        getattr(self, name)(1 if name.startswith("train") else 200).work()  # loads the compiled code
+        job, start = getattr(self, name)(count), time.perf_counter()
         job.work()
         if (took := time.perf_counter() - start) < QUICK:
             took = seconds(job.work, 5)
-        size, flops = self.drawn or count, counter.get_total_flops()
-        return {"seconds": took, "formulas": size, "flops": flops, "bytes": job.bytes_a_formula * size}
+        size = self.drawn or count
+        return {"seconds": took, "formulas": size, "bytes": job.bytes_a_formula * size}
 
 
 if __name__ == "__main__":
-    name, count, *settings = sys.argv[1:]
-    operations = Operations(*settings)
+    *settings, task = sys.argv[1:]
+    operations, (method, *arguments) = Operations(*settings), json.loads(task)
     torch.manual_seed(operations.seed)
-    print(json.dumps(operations.prepare() if name == "prepare" else operations.measure(name, int(count))))
+    print(json.dumps(getattr(operations, method)(*arguments)))

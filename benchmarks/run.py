@@ -37,11 +37,11 @@ class Bench:
 
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder, self._outs = options, folder, (folder / f"out-{n}" for n in count())
-        self.machine = json.loads(self.python("prepare", 0).last_line)
+        self.machine = json.loads(self.python("prepare").last_line)
 
-    def python(self, operation: str, size: int) -> Process:
+    def python(self, *task: str | int) -> Process:
         files = self.options.reference, self.options.data, self.options.formulas, self.folder
-        return whole_process(HERE / "operations.py", operation, size, self.options.seed, *files)
+        return whole_process(HERE / "operations.py", self.options.seed, *files, json.dumps(task))
 
     def command(self, text: str, size: int = 0, launcher: str = "", **environment: str) -> Process:
         fields = {"inputs": self.folder, "data": self.options.data, "n": size, "out": next(self._outs)}
@@ -71,8 +71,9 @@ class Bench:
                 continue
             costs = {}
             for size in sizes:
-                process = self.python(name, size)
-                costs[size] = json.loads(process.last_line)
+                flops = json.loads(self.python("products", name, size).last_line)
+                process = self.python("measure", name, size)
+                costs[size] = json.loads(process.last_line) | {"flops": flops}
                 self._row(name, "Python", size, process._replace(seconds=costs[size]["seconds"]), costs[size])
             for size in command_sizes:
                 known = size if size in costs else max(costs)
