@@ -77,7 +77,9 @@ class Grammar(ABC):
         """
 
     def to(self, device: torch.device) -> Self:
-        """Return a twin that masks on this device, where it has all attributes that are tensors."""
+        """Return it, or a twin with all its tensors moved, so that it masks on this device."""
+        if self.arities.device == device:
+            return self
         twin = copy.copy(self)
         vars(twin).update({name: t.to(device) for name, t in vars(self).items() if isinstance(t, Tensor)})
         return twin
@@ -230,11 +232,11 @@ class Grammar(ABC):
     @cached_property
     def transcription(self) -> Transcription:
         """The codec between words and the order in which their text reads."""
-        return Transcription(list(self.alphabet), self.notation, self.candidates)
+        return Transcription(self._symbols, self.notation, self.candidates)
 
     @cached_property
     def _parser(self) -> Parser:
-        return self._new_parser(list(self.alphabet), self.candidates)
+        return self._new_parser(self._symbols, self.candidates)
 
     @cached_property
     def _parser_with_holes(self) -> Parser:

@@ -42,7 +42,7 @@ class TypedGrammar(Grammar):
         earley: bool = False,
     ) -> None:
         super().__init__(symbols, notation)
-        symbols = list(self.alphabet)
+        symbols = self._symbols
         includes = {sort: list(parts) for sort, parts in (includes or {}).items()}
         self.root, self._earley = root, earley
         self.settings = {"root": root, "includes": includes, "earley": earley}

@@ -146,6 +146,8 @@ class Trainer:
 
     def _open(self, out: str | Path | None, resume: bool) -> State | None:
         """Start every rank from the first one's state. Return the budget of the run that it resumes."""
+        if out is None and ranks.size() == 1:
+            return None
         description, interrupted = describe_run(self.game, self.real, self.renderer, self.seed), None
         first = ranks.of_first(description)
         if self.rank and (difference := first_difference(first, description)):
