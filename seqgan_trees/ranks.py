@@ -9,7 +9,6 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
 from statistics import fmean
 from typing import Any, TypeVar
 
@@ -23,6 +22,7 @@ Value = TypeVar("Value")
 Items = TypeVar("Items", Tensor, list[Any])
 
 _group: ContextVar[Any] = ContextVar("group", default=None)
+_groups: dict[object, Any] = {}  # by the job's default group, which a script may end and start again
 
 
 @contextmanager
@@ -112,14 +112,20 @@ def _job() -> Any:
     if distributed.is_torchelastic_launched() and not distributed.is_initialized():
         distributed.init_process_group("gloo")
         atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
-    is_shared = distributed.is_initialized() and distributed.get_world_size() > 1
-    return _on_hosts(distributed.group.WORLD) if is_shared else None
+    if not distributed.is_initialized() or distributed.get_world_size() == 1:
+        return None
+    if distributed.group.WORLD not in _groups:
+        # A group of the library's own, since a script's may take only tensors on a GPU.
+        _groups[distributed.group.WORLD] = distributed.new_group(backend="gloo")
+    return _groups[distributed.group.WORLD]
 
 
-@cache
-def _on_hosts(world: object) -> Any:
-    """A group of the library's own, since a script's may take only tensors on a GPU."""
-    return distributed.new_group(backend="gloo")
+@atexit.register
+def _leave() -> None:
+    """End the groups' threads in good time: one that frees a tensor while Python shuts down aborts it."""
+    if _groups and distributed.group.WORLD in _groups:
+        distributed.destroy_process_group(_groups[distributed.group.WORLD])
+    _groups.clear()  # the threads live as long as any reference
 
 
 @contextmanager

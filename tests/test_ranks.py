@@ -85,3 +85,38 @@ def test_the_command_trains_under_torchrun(tmp_path, pictures):
     result = torchrun("-m", "seqgan_trees", "train", pictures, *options)
     assert (result.returncode, result.stderr.count("Training on 40 pictures")) == (0, 1), result.stderr
     assert len(rows(tmp_path / "run")) == 2
+
+
+LEAVING = """
+import atexit, pathlib, sys, time
+
+@atexit.register  # first in, so last to run
+def count_threads():
+    for _ in range(500):  # /proc lists a thread for a moment after its end
+        if left := sum(thread.exists() for thread in ours):
+            time.sleep(0.01)
+    print(f"left behind: {left}")
+
+from torch import distributed
+from seqgan_trees import ranks
+
+if sys.argv[1] != "library":
+    distributed.init_process_group("gloo")
+threads = pathlib.Path("/proc/self/task")
+others = set(threads.iterdir())
+with ranks.together():
+    ranks.gathered(1)
+ours = [thread for thread in set(threads.iterdir()) - others if "gloo" in (thread / "comm").read_text()]
+assert ours
+if sys.argv[1] == "tidy script":
+    distributed.destroy_process_group()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+@pytest.mark.parametrize("starter", ["library", "script", "tidy script"])
+def test_no_thread_outlives_python_since_it_would_abort_the_rank(tmp_path, starter):
+    (tmp_path / "leave.py").write_text(LEAVING)
+    result = torchrun(tmp_path / "leave.py", starter)
+    assert (result.returncode, result.stdout.count("left behind: 0")) == (0, 2), result.stdout + result.stderr
+    assert "Traceback" not in result.stderr

@@ -127,6 +127,8 @@ class Trainer:
                 self._recorder.save(budget)
         with ranks.together():
             ranks.of_first(None)  # so that the run is saved when any rank returns
+        if self.rank:
+            return
         if all("read_exactly" in row for row in self.history):
             warnings.warn("the budget ran out while reading, so the policy is still untrained", stacklevel=2)
         elif self.history[-1].get("collapsed"):
