@@ -56,6 +56,21 @@ def test_mutations_keep_to_the_sorts_and_reach_every_small_tree():
 
 
 @pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("beside row dot ring dot row dot frame dot dot", "row dot beside ring frame dot dot"),
+        ("row frame dot frame ring frame ring", "frame row dot ring ring"),
+        ("beside row dot ring dot frame ring", "row dot ring beside dot frame ring"),
+    ],
+    ids=["shared operands", "shared operator", "rotation"],
+)
+def test_one_mutation_often_regroups_a_tree_since_like_pictures_lie_that_way(before, after):
+    mutations, word = Mutations(BOXES, random.Random(0)), BOXES.encode(read(BOXES, before))
+    children = [mutations.of(word, [word]) for _ in range(20_000)]
+    assert children.count(BOXES.encode(read(BOXES, after))) > 10
+
+
+@pytest.mark.parametrize(
     ("rules", "side", "limit"),
     [
         ('start: x x\nx: "a" | "b" y\ny: "c"', 200, 5),

@@ -26,37 +26,35 @@ class Mutations:
     def of(self, word: Word, donors: Sequence[Word]) -> Word:
         """Change `word` once or a few times, with parts of the `donors` where it needs new ones."""
         chance = self._chance
+        changes = {self._swap: 8, self._graft: 2, self._wrap: 2}
+        changes |= dict.fromkeys([self._cross, self._prune, self._lift, self._factor], 1)
         while True:
             places, at = self._places(word), chance.randrange(len(word))
-            [change] = chance.choices(
-                [self._swap, self._graft, self._cross, self._wrap, self._prune], [8, 2, 1, 2, 1]
-            )
-            word = word[:at] + (change(word, at, places[at], donors) or word[at:])
+            [change] = chance.choices([*changes], [*changes.values()])
+            if subtree := change(word, at, places[at], donors):
+                word = word[:at] + subtree + word[self._stop(word, at) :]
             if chance.random() < 0.6:
                 return word
 
-    # Each change returns the word from `at` on, or None where it finds nothing that fits the `place`.
+    # Each change returns a new subtree for the one `at` this position, or [] if it finds none for the `place`.
 
-    def _swap(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word | None:
+    def _swap(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
         """Take another symbol, often the next one, as sizes and positions tend to be listed in order."""
         alike, chance = self._alike[place, self._arities[word[at]]], self._chance
         beside = bisect_left(alike, word[at]) + chance.choice((-1, 1))
         symbol = alike[beside % len(alike)] if chance.random() < 0.6 else chance.choice(alike)
-        operands = self._operands(word, at)
-        rest = word[at + 1 + sum(map(len, operands)) :]
-        return self._built(symbol, dict(enumerate(operands)), donors, rest)
+        return self._built(symbol, self._operands(word, at), donors)
 
-    def _graft(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word | None:
-        part = self._part(place, donors)
-        return part and part + word[self._stop(word, at) :]
+    def _graft(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
+        return self._part(place, donors)
 
-    def _cross(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word | None:
+    def _cross(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
         """Put the operands in another order."""
         operands = self._operands(word, at)
         self._chance.shuffle(operands)
-        return self._built(word[at], dict(enumerate(operands)), [word], word[self._stop(word, at) :])
+        return self._built(word[at], operands, [word])
 
-    def _wrap(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word | None:
+    def _wrap(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
         """Put an operator above the subtree. Its other operands are often copies from the same word."""
         chance, stop = self._chance, self._stop(word, at)
         for _ in range(TRIES):
@@ -64,34 +62,59 @@ class Mutations:
                 symbol = chance.choice(operators)
                 if seats := [index for index, takes in enumerate(self._takes[symbol]) if word[at] in takes]:
                     sources = [word] if chance.random() < 0.3 else donors
-                    return self._built(symbol, {chance.choice(seats): word[at:stop]}, sources, word[stop:])
-        return None
+                    offers: list[Word] = [[]] * self._arities[symbol]
+                    offers[chance.choice(seats)] = word[at:stop]
+                    return self._built(symbol, offers, sources)
+        return []
 
-    def _prune(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word | None:
+    def _prune(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
         """Put a part of the subtree in its place."""
         stop = self._stop(word, at)
         starts = [start for start in range(at + 1, stop) if word[start] in place]
         if not starts:
-            return None
+            return []
         start = self._chance.choice(starts[: self._chance.choice((2, len(starts)))])
-        return word[start : self._stop(word, start)] + word[stop:]
+        return word[start : self._stop(word, start)]
 
-    def _built(self, symbol: int, offers: dict[int, Word], donors: Sequence[Word], rest: Word) -> Word | None:
+    def _lift(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
+        """Let an operator change places with one below it: f(g(a, b), c) becomes g(a, f(b, c))."""
+        outer = self._operands(word, at)
+        if not (seats := [index for index, part in enumerate(outer) if part[1:] and part[0] in place]):
+            return []
+        seat = self._chance.choice(seats)
+        lifted, inner = outer[seat][0], self._operands(outer[seat], 0)
+        lower = self._chance.randrange(len(inner))
+        outer[seat] = inner[lower]
+        inner[lower] = self._built(word[at], outer, donors)
+        return self._built(lifted, inner, donors)
+
+    def _factor(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
+        """Pull out what all operands start with: f(g(a, b), g(a, c)) becomes g(a, f(b, c))."""
+        outer = self._operands(word, at)
+        if len(outer) < 2 or {part[0] for part in outer} != {outer[0][0]} & place:
+            return []
+        inner = [
+            column[0] if len({*map(tuple, column)}) == 1 else self._built(word[at], column, donors)
+            for column in zip(*(self._operands(part, 0) for part in outer), strict=True)
+        ]
+        return self._built(outer[0][0], inner, donors)
+
+    def _built(self, symbol: int, offers: Sequence[Word], donors: Sequence[Word]) -> Word:
+        """Return `symbol` over the operands on offer, with donors' parts for those that do not fit."""
         built = [symbol]
-        for index, takes in enumerate(self._takes[symbol]):
-            offer = offers.get(index)
+        for takes, offer in zip(self._takes[symbol], offers, strict=True):
             if not (operand := offer if offer and offer[0] in takes else self._part(takes, donors)):
-                return None
+                return []
             built += operand
-        return built + rest
+        return built
 
-    def _part(self, place: frozenset[int], donors: Sequence[Word]) -> Word | None:
+    def _part(self, place: frozenset[int], donors: Sequence[Word]) -> Word:
         for _ in range(TRIES):
             donor = self._chance.choice(donors)
             if starts := [start for start, symbol in enumerate(donor) if symbol in place]:
                 start = self._chance.choice(starts)
                 return donor[start : self._stop(donor, start)]
-        return None
+        return []
 
     def _places(self, word: Word) -> list[frozenset[int]]:
         """Return the symbols that each position takes."""
