@@ -8,7 +8,9 @@ import json
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean, stdev
 
 import seqgan_trees as st
 from seqgan_trees import formulas
@@ -19,13 +21,20 @@ from workloads import frequency_variation
 SCORES = "detector", "compiles", "fits", "distinct", "novel"
 
 
-def judged(generator: st.TreeGenerator, judge: str, temperature: float = 1.0) -> list[float]:
-    trees = generator.sample(2000, seed=0, temperature=temperature)
+def judged(generator: st.TreeGenerator, options: argparse.Namespace, temperature: float = 1.0) -> list[str]:
+    """Return each score's mean over several sets of samples, and the detector's standard error."""
+    draws = (generator.sample(2000, seed, temperature=temperature) for seed in range(options.draws))
+    detector, *others = zip(
+        *(scored(generator.grammar, trees, options.judge) for trees in draws), strict=True
+    )
+    error = f" ± {stdev(detector) / len(detector) ** 0.5:.3f}" if len(detector) > 1 else ""
+    return [f"{fmean(detector):.3f}{error}", *(f"{fmean(scores):.3f}" for scores in others)]
+
+
+def scored(grammar: st.Grammar, trees: Sequence[st.Tree], judge: str) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         samples = Path(folder, "samples.txt")
-        samples.write_text(
-            "".join(f"{generator.grammar.to_text(tree)}\n" for tree in trees), encoding="utf-8"
-        )
+        samples.write_text("".join(f"{grammar.to_text(tree)}\n" for tree in trees), encoding="utf-8")
         command = [part.format(samples) for part in shlex.split(judge)]
         scores = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return [scores[name] for name in SCORES]
@@ -44,17 +53,17 @@ def phases(options: argparse.Namespace) -> None:
     """A saved run before and after its game, and with two controls in the game's place."""
     warm = st.load(options.run, pretrained=True)
     table("policy", *SCORES)
-    row("warm start alone", *judged(warm, options.judge))
-    row("plus adversarial training", *judged(st.load(options.run), options.judge))
+    row("warm start alone", *judged(warm, options))
+    row("plus adversarial training", *judged(st.load(options.run), options))
     for temperature in (0.95, 0.9):
-        row(f"plus a temperature of {temperature}", *judged(warm, options.judge, temperature))
+        row(f"plus a temperature of {temperature}", *judged(warm, options, temperature))
     if options.data:
         history = map(json.loads, (options.run / "metrics.jsonl").read_text().splitlines())
         seed = json.loads((options.run / "run.json").read_text())["seed"]
         control = game_only(options.data, seed, warm.policy, reward="constant")
         control.game.start_warm()
         control.fit(iterations=sum("reward" in metrics for metrics in history))
-        row("plus a constant reward", *judged(control.generator, options.judge))
+        row("plus a constant reward", *judged(control.generator, options))
 
 
 def alone(options: argparse.Namespace) -> None:
@@ -62,7 +71,7 @@ def alone(options: argparse.Namespace) -> None:
     trainer = game_only(options.data, options.seed)
     trainer.fit(minutes=options.minutes)
     table("policy", *SCORES)
-    row("adversarial training alone", *judged(trainer.generator, options.judge))
+    row("adversarial training alone", *judged(trainer.generator, options))
 
 
 def stand_in(options: argparse.Namespace) -> None:
@@ -96,6 +105,8 @@ def main() -> None:
     of_data.add_argument("judge", metavar="JUDGE")
     of_data.add_argument("--seed", type=int, default=0)
     of_data.add_argument("--minutes", type=float, default=10)
+    for command in (of_run, of_data):
+        command.add_argument("--draws", type=int, default=8, help="sets of samples to score")
     of_stand_in.set_defaults(command=stand_in)
     of_stand_in.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     of_stand_in.add_argument("--minutes", type=float, default=10)
