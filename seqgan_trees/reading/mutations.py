@@ -36,7 +36,7 @@ class Mutations:
             if chance.random() < 0.6:
                 return word
 
-    # Each change returns a new subtree for the one `at` this position, or [] if it finds none for the `place`.
+    # Each change returns a new subtree for the one `at` a position, or [] if it finds none for the `place`.
 
     def _swap(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
         """Take another symbol, often the next one, as sizes and positions tend to be listed in order."""
