@@ -10,8 +10,9 @@ import seqgan_trees as st
 from seqgan_trees.grammar import padded
 from seqgan_trees.reading import Evolution
 from seqgan_trees.reading.mutations import Mutations
+from seqgan_trees.training.decoding import Decoding
 
-from toys import ALGEBRA, BOXES, draw_boxes, read, written_by_masks
+from toys import ALGEBRA, BOXES, StripRenderer, draw_boxes, read, written_by_masks
 
 TARGET = {
     "beside dot frame ring": 200,
@@ -44,6 +45,17 @@ def test_search_sees_through_noise():
         search.round()
     assert search.shares()["read_exactly"] == 0
     assert [BOXES.decode(word) for word in search.words()] == trees
+
+
+@pytest.mark.parametrize(("unreadable", "has_network"), [(0, False), (1, True)])
+def test_on_a_strip_a_network_takes_over_if_search_leaves_even_a_few_unread(unreadable, has_network):
+    renderer = StripRenderer(BOXES)
+    real = renderer.render(BOXES.pack([read(BOXES, "frame dot")] * 20))
+    real[:unreadable] = 77
+    decoding = Decoding(st.Sampler(BOXES, 6), renderer, real, st.Config(), torch.device("cpu"))
+    assert decoding.round(0)["read_exactly"] == 1 - unreadable / 20
+    decoding.round(0.5)
+    assert (decoding.reader is not None) == has_network
 
 
 def test_mutations_keep_to_the_sorts_and_reach_every_small_tree():

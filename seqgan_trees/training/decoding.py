@@ -10,14 +10,13 @@ from typing_extensions import override
 from seqgan_trees import ranks
 from seqgan_trees.policies import Sampler
 from seqgan_trees.reading import Evolution, Reader, ReaderNetwork, WakeSleep
-from seqgan_trees.reading.evolution import EXACT
+from seqgan_trees.reading.evolution import EXACT, SOLVED
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.state import Stateful
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.defaults import has_few_kinds, is_strip
 
 TRIAL = 0.3  # the share of the phase after which a network may take over from the search
-ENOUGH = 0.9  # the share of exact readings with which it need not
 
 
 class Decoding(Stateful):
@@ -68,7 +67,7 @@ class Decoding(Stateful):
 
     def _gives_way(self, stage: Evolution | WakeSleep, progress: float) -> bool:
         has_had_its_turn = isinstance(stage, Evolution) and (progress > TRIAL or stage.is_done)
-        return self._may_learn and has_had_its_turn and stage.shares()["read_exactly"] < ENOUGH
+        return self._may_learn and has_had_its_turn and stage.shares()["read_exactly"] < SOLVED
 
     def _network(self) -> WakeSleep:
         grammar = self.sampler.grammar
