@@ -83,6 +83,7 @@ def test_a_faulty_settings_file_is_refused_in_one_line(tmp_path, pictures, setti
         "sample arxiv --format png",
         "sample arxiv --partial {",
         "sample arxiv -n -1",
+        pytest.param(f"sample arxiv --format png --out x --partial ?{'+x' * 200}", id="too large a tree"),
         "render nowhere --out x",
         "train nowhere --out x",
         "read arxiv . --dpi 0",

@@ -41,8 +41,10 @@ def save_pictures(
     folder, count = Path(folder), len(trees := list(trees)) if count is None else count
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise DataError(f"{folder} is not an empty folder; choose another")
-    folder.mkdir(parents=True, exist_ok=True)
     waiting, names = iter(trees), (f"{number:0{len(str(count))}}.png" for number in itertools.count(1))
+    first = list(itertools.islice(waiting, 1))  # trees that cannot be had leave no folder in the way
+    waiting = itertools.chain(first, waiting)
+    folder.mkdir(parents=True, exist_ok=True)
     with (folder / MANIFEST).open("w", encoding="utf-8") as manifest:
         while batch := list(itertools.islice(waiting, DRAWN_AT_ONCE)):
             for tree, ink in zip(batch, renderer.render(grammar.pack(batch)), strict=True):
