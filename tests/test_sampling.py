@@ -1,3 +1,4 @@
+import math
 from collections import Counter
 
 import pytest
@@ -5,6 +6,7 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees.policies.context import tree_context
+from seqgan_trees.policies.lstm import KEY
 from seqgan_trees.policies.sampler import choose
 
 from toys import BOXES, all_words, opinionated_lstm, opinionated_policy, random_trees, word_probabilities
@@ -115,3 +117,16 @@ def test_all_steps_at_once_give_the_probabilities_of_one_step_at_a_time():
         sampler.log_probabilities(policy, st.Episodes(words, sampler, seed)) for seed in (None, 0)
     )
     assert torch.allclose(at_once.exp(), stepwise.exp(), atol=1e-4)
+
+
+def test_the_odds_of_a_repeat_follow_how_often_the_symbol_has_come():
+    policy = st.LSTMPolicy([0, 0, 0], hidden=8).eval()
+    for parameter in policy.parameters():
+        torch.nn.init.zeros_(parameter)
+    policy.lookup.bias.data[2 * KEY :] = torch.tensor([7, 0.25, 1, 1, 1, 1, *[math.exp(-0.5)] * 7]).log()
+    logits = policy.along(torch.tensor([[0, 1, 0, 0, 2]]))[0]
+    odds = (logits - logits[:, 2:]).exp()
+    # 1 for any symbol, and for each earlier use 7 if it is the only one, 0.25 if one of two, and else 1.
+    assert odds.tolist() == [
+        pytest.approx(row) for row in ([1, 1, 1], [8, 1, 1], [8, 8, 1], [1.5, 8, 1], [4, 8, 1])
+    ]

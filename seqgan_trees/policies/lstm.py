@@ -16,7 +16,7 @@ from seqgan_trees.recurrent import LSTM
 
 CUES, KEY = 3, 48  # in a note: the previous symbol, the slot and the sibling; and features to be found by
 NOTE = CUES + 1 + KEY  # with the gauge's scale between them
-LONGEST_ECHO = 4
+LONGEST_ECHO, MOST_COUNTED = 4, 6
 MARKS = 16  # on the dial of each count
 FULL_DIALS = 100, 16, 1.1  # symbols so far, operands missing, and the share of the width used
 
@@ -49,7 +49,7 @@ class LSTMPolicy(Policy):
         self.lstm = LSTM(2 * width, hidden)
         self.mix = nn.Linear(hidden + 2 * width, hidden)
         self.output = nn.Linear(hidden, symbols)
-        self.lookup = nn.Linear(hidden, 2 * KEY + 1 + CUES + LONGEST_ECHO)
+        self.lookup = nn.Linear(hidden, 2 * KEY + MOST_COUNTED + CUES + LONGEST_ECHO)
         self.log_sharpness = nn.Parameter(torch.zeros(()))  # one weight, which even a noisy reward can set
         self.dropout = nn.Dropout(dropout)
 
@@ -105,20 +105,37 @@ class LSTMPolicy(Policy):
     ) -> Tensor:
         """Return (batch, steps, length): how strongly each new step calls for the symbol of each step."""
         steps = queries.shape[1]
-        queries, readiness, trust = queries.tensor_split([KEY, KEY + 1], 2)
+        queries, readiness, trust = queries.tensor_split([KEY, KEY + MOST_COUNTED], 2)
         alike = cues[:, -steps:, None, :CUES] == cues[:, None, :, :CUES]
         # Whether the last two, three, … symbols are also those before the earlier step.
         runs = functional.pad(history, (LONGEST_ECHO, 0), value=PAD).unfold(1, LONGEST_ECHO + 1, 1).flip(2)
         echoes = (runs[:, -steps:, None] == runs[:, None]).cumprod(3, dtype=torch.uint8)[..., 1:]
         evidence = torch.cat([alike, echoes], 3).to(queries.dtype) @ (trust[..., None] + 0.5)
         by_key = torch.cat([(queries @ earlier_keys.mT).flip(2), queries @ keys.mT], 2)
-        by_symbol = (queries @ self.repeated.weight.T).gather(2, _chosen(history, steps) - PAD)
-        return (by_key + by_symbol) / math.sqrt(KEY) + evidence[..., 0] + readiness
+        chosen = _chosen(history, steps) - PAD
+        by_symbol = (queries @ self.repeated.weight.T).gather(2, chosen)
+        # An index that has come once wants its partner, and one that has come twice does not.
+        uses = _uses(chosen, self.repeated.num_embeddings)
+        by_uses = readiness.gather(2, (uses - 1).clamp(0, MOST_COUNTED - 1))
+        return (by_key + by_symbol) / math.sqrt(KEY) + evidence[..., 0] + by_uses
 
 
 def _chosen(history: Tensor, steps: int) -> Tensor:
     """Return the symbol that was chosen at each step, as (batch, steps, length)."""
     return functional.pad(history[:, None, 1:], (0, 1), value=PAD).expand(-1, steps, -1)
+
+
+def _uses(chosen: Tensor, symbols: int) -> Tensor:
+    """Return how often each of (batch, steps, length) ids has come before each of the last `steps`."""
+    batch, steps, length = chosen.shape
+    places = torch.arange(length, device=chosen.device)
+    is_earlier = (places < places[-steps:, None]).short().expand_as(chosen)
+    return (
+        is_earlier.new_zeros(batch, steps, symbols)
+        .scatter_add_(2, chosen, is_earlier)
+        .gather(2, chosen)
+        .long()
+    )
 
 
 def _with_repeats(logits: Tensor, scores: Tensor, history: Tensor, is_ancestor: Tensor) -> Tensor:
