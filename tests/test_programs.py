@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -157,3 +158,16 @@ def test_compiled_code_is_cached_elsewhere_if_the_package_cannot_be_written(tmp_
     home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home"), "NUMBA_CACHE_DIR": ""}
     python("-c", code, cwd=tmp_path, PYTHONPATH=str(tmp_path), **home)
     assert bool(list(tmp_path.rglob("*.nbi"))) == has_home
+
+
+def test_any_part_of_the_package_can_be_imported_first(tmp_path):
+    parts = [part.name for part in pkgutil.iter_modules(st.__path__) if part.name != "__main__"]
+    program = """
+import importlib, sys
+for part in sys.argv[1:]:
+    for name in [name for name in sys.modules if name.startswith("seqgan_trees")]:
+        del sys.modules[name]
+    print(importlib.import_module(f"seqgan_trees.{part}").__name__.partition(".")[2])
+"""
+    assert "training" in parts
+    assert python("-c", program, *parts, cwd=tmp_path).stdout.split() == parts
