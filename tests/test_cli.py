@@ -44,11 +44,13 @@ def test_samples_and_formulas_export_as_the_same_pngs_with_a_manifest(tmp_path, 
     assert [row["text"] for row in rows] == [generator.grammar.to_text(tree) for tree in trees]
     assert {row["tree"]["symbol"] for row in rows} == {"equal"}
     sampled, rendered = (
-        st.load_images(tmp_path / name, generator.renderer) for name in ("sampled", "rendered")
+        [255 - np.array(Image.open(tmp_path / name / row["file"])) for row in rows]
+        for name in ("sampled", "rendered")
     )
-    assert sampled.names == rendered.names == tuple(row["file"] for row in rows)
-    assert sampled[:].equal(generator.renderer.render(generator.grammar.pack(trees)))
-    assert (sampled[:] == rendered[:]).flatten(1).all(1).sum() > 6
+    drawn = generator.renderer.render(generator.grammar.pack(trees))[:, 0].numpy()
+    for ours, theirs in zip(sampled, drawn, strict=True):
+        assert np.array_equal(ours, theirs) if ours.shape == theirs.shape else ours.sum() > theirs.sum()
+    assert sum(map(np.array_equal, sampled, rendered)) > 6
     with pytest.raises(SystemExit, match="not an empty folder"):
         run(*options, "--format", "png", "--out", tmp_path / "sampled")
 
@@ -111,6 +113,26 @@ def test_render_cuts_nothing_off(tmp_path, arxiv):
     assert (255 - np.array(Image.open(tmp_path / "pngs/1.png"))).sum() == pytest.approx(
         int(whole.sum()), rel=0.005
     )
+
+
+@pytest.mark.parametrize("framing", ["box", "ink", "soft"])
+def test_only_a_formula_that_would_be_cut_off_is_saved_larger(tmp_path, arxiv, framing):
+    texts = "x+y", r"\frac{\frac{\frac{a}{b}}{c}}{\frac{d}{\frac{e}{f}}}", "x" + r"\qquad x" * 3
+    trees, canvas = list(map(arxiv.parse, texts)), formulas.Canvas(20, 71, framing=framing)
+    st.save_pictures(trees, arxiv, formulas.TypesetRenderer(arxiv, canvas), tmp_path)
+    saved = [255 - np.array(Image.open(tmp_path / f"{number}.png")) for number in (1, 2, 3)]
+    whole = formulas.TypesetRenderer(arxiv, formulas.Canvas(100, 701, framing=framing)).render(
+        arxiv.pack(trees)
+    )
+    assert [ink.shape == (20, 71) for ink in saved] == [True, False, False]
+    assert [int(ink.sum()) for ink in saved] == pytest.approx(whole.sum((1, 2, 3)).tolist(), rel=0.02)
+
+
+def test_a_formula_too_large_for_any_canvas_is_named(tmp_path):
+    (tmp_path / "long.txt").write_text("x\ny" + "+x" * 400)
+    with pytest.raises(SystemExit, match=r"too large to draw whole.*: y ?\+ ?x"):
+        run("render", tmp_path / "long.txt", "--out", tmp_path / "pngs")
+    assert not (tmp_path / "pngs").exists()
 
 
 def test_a_stream_gives_the_samples_whatever_is_drawn_in_between(monkeypatch):

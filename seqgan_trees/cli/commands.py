@@ -13,10 +13,7 @@ from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS
 from seqgan_trees.devices import chosen
 from seqgan_trees.formulas.corpus import lines_of
-from seqgan_trees.renderers.framing import bounds
 from seqgan_trees.training.folder import REPORT, RunFolder
-
-LARGEST = 256, 2001  # of a canvas for `render`
 
 
 def train(options: Namespace) -> None:
@@ -84,7 +81,7 @@ def render(options: Namespace) -> None:
     if not trees:
         raise st.DataError(f"{options.formulas} holds no formula")
     renderer = formulas.TypesetRenderer(grammar, display=options.style == "display")
-    st.save_pictures(trees, grammar, _large_enough(renderer, trees), options.out)
+    st.save_pictures(trees, grammar, renderer, options.out)
 
 
 def evaluate(options: Namespace) -> None:
@@ -106,20 +103,3 @@ def _renderer(generator: st.TreeGenerator, options: Namespace) -> formulas.Types
     if not isinstance(saved := generator.renderer, formulas.TypesetRenderer):
         raise st.RunError(f"{options.run} was not drawn by the library's typesetter, so use it from Python")
     return formulas.TypesetRenderer(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))
-
-
-def _large_enough(renderer: formulas.TypesetRenderer, trees: list[st.Tree]) -> formulas.TypesetRenderer:
-    """Return a renderer whose canvas has grown, if need be, so that it cuts off none of these trees."""
-    grammar, canvas = renderer.grammar, renderer.canvas
-    vast = formulas.TypesetRenderer(grammar, replace(canvas, height=LARGEST[0], width=LARGEST[1]))
-    height, width = canvas.height, canvas.width
-    for number, word in enumerate(grammar.pack(trees), 1):
-        top, bottom, left, right = bounds(vast.render(word[None])[0, 0].numpy())
-        needed = (
-            LARGEST[0] - 2 * min(top, LARGEST[0] - bottom),
-            LARGEST[1] - 2 * min(left, LARGEST[1] - right),
-        )
-        if needed[0] == LARGEST[0] or needed[1] == LARGEST[1]:
-            raise st.DataError(f"formula {number} takes more than {LARGEST[1]}x{LARGEST[0]} pixels")
-        height, width = max(height, needed[0]), max(width, needed[1])
-    return formulas.TypesetRenderer(grammar, replace(canvas, height=height, width=width))

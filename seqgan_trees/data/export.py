@@ -5,6 +5,8 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from PIL import Image
+
 from seqgan_trees.errors import DataError
 from seqgan_trees.grammar import Grammar, Tree
 from seqgan_trees.renderers import Renderer
@@ -41,13 +43,16 @@ def save_pictures(
     folder, count = Path(folder), len(trees := list(trees)) if count is None else count
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise DataError(f"{folder} is not an empty folder; choose another")
-    waiting, names = iter(trees), (f"{number:0{len(str(count))}}.png" for number in itertools.count(1))
-    first = list(itertools.islice(waiting, 1))  # trees that cannot be had leave no folder in the way
-    waiting = itertools.chain(first, waiting)
+    drawn = _drawn(iter(trees), grammar, renderer)
+    first = list(itertools.islice(drawn, 1))  # so that an early error leaves no folder in the way
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / MANIFEST).open("w", encoding="utf-8") as manifest:
-        while batch := list(itertools.islice(waiting, DRAWN_AT_ONCE)):
-            for tree, ink in zip(batch, renderer.render(grammar.pack(batch)), strict=True):
-                name, text = next(names), json.dumps(grammar.to_text(tree))
-                renderer.picture(ink).save(folder / name)
-                print(f'{{"file": "{name}", "text": {text}, "tree": {tree.write(_as_json)}}}', file=manifest)
+        for number, (tree, picture) in enumerate(itertools.chain(first, drawn), 1):
+            name, text = f"{number:0{len(str(count))}}.png", json.dumps(grammar.to_text(tree))
+            picture.save(folder / name)
+            print(f'{{"file": "{name}", "text": {text}, "tree": {tree.write(_as_json)}}}', file=manifest)
+
+
+def _drawn(trees: Iterator[Tree], grammar: Grammar, renderer: Renderer) -> Iterator[tuple[Tree, Image.Image]]:
+    while batch := list(itertools.islice(trees, DRAWN_AT_ONCE)):
+        yield from zip(batch, renderer.pictures(grammar.pack(batch)), strict=True)

@@ -29,7 +29,7 @@ class Samples(list[Tree]):
     def _repr_html_(self) -> str:
         trees, grammar = self[:SHOWN], self._grammar
         if trees and (renderer := self._renderer()):
-            pictures = map(renderer.picture, renderer.render(grammar.pack(trees)))
+            pictures = renderer.pictures(grammar.pack(trees))
             shown = list(map(image_tag, pictures, map(grammar.to_text, trees)))
         else:
             shown = list(map(diagram, trees))

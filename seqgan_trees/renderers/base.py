@@ -56,6 +56,10 @@ class Renderer(ABC):
         """Turn one of `render`'s pictures into one to look at."""
         return as_image(ink if len(ink) == 3 else 255 - ink.amax(0))
 
+    def pictures(self, sequences: Tensor) -> list[Image.Image]:
+        """Draw (batch, length) ids to look at. Unlike `render`'s, these may differ in size."""
+        return [self.picture(ink) for ink in self.render(sequences)]
+
 
 def check_images(images: Tensor, renderer: Renderer) -> None:
     """Raise `DataError` unless `images` are like a batch of the renderer's."""

@@ -4,7 +4,7 @@ import copy
 import sys
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from PIL import Image
 from torch import Tensor
 from typing_extensions import override
 
-from seqgan_trees.errors import ConfigError
+from seqgan_trees.errors import ConfigError, RenderError
 from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.fonts import BUNDLED, Fonts, bundled
 from seqgan_trees.formulas.framing.placing import centred, placed
@@ -24,6 +24,7 @@ from seqgan_trees.renderers import Framing, Renderer
 from seqgan_trees.renderers.framing import Box, bounds
 
 SOFT_MISMATCH = 0.1
+MORE_ROWS, MORE_COLUMNS = 16, 167  # on each side of a canvas that is too small
 
 
 class FormulaRenderer(Renderer):
@@ -98,6 +99,23 @@ class FormulaRenderer(Renderer):
                 stacklevel=4,
             )
         return partial(placed, canvas, dpi / canvas.dpi, wanted.framing == canvas.framing == "box")
+
+    @override
+    def pictures(self, sequences: Tensor) -> list[Image.Image]:
+        """A formula that the canvas would cut off gets a larger picture."""
+        pictures, roomy, canvas = super().pictures(sequences), copy.copy(self), self.canvas
+        try:
+            roomy.canvas = replace(
+                canvas, height=canvas.height + 2 * MORE_ROWS, width=canvas.width + 2 * MORE_COLUMNS
+            )
+            beyond = roomy.render(sequences)
+        except ConfigError as error:
+            text = self.grammar.to_text(self.grammar.decode(sequences[0]))
+            raise RenderError(f"a formula is too large to draw whole, since {error}: {text[:200]}") from None
+        beyond[..., MORE_ROWS:-MORE_ROWS, MORE_COLUMNS:-MORE_COLUMNS] = 0
+        for row in beyond.amax((1, 2, 3)).nonzero()[:, 0].tolist():
+            [pictures[row]] = roomy.pictures(sequences[row, None])
+        return pictures
 
     def framed(self, drawn: Tensor, rows_dpi: int | None = None) -> Tensor:
         """Take (batch, 1, height, width) from the canvas's `sheet` to the canvas, as real pictures are."""
