@@ -35,7 +35,8 @@ STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 66em; margin: 2em auto; padding: 0 1em; color: #222 }
 section { display: grid; grid-template-columns: repeat(auto-fill, minmax(19em, 1fr)); gap: 1.2em 2em }
 figure { margin: 0 } figcaption { font-size: 13px } img { max-width: 100% } li { overflow-wrap: anywhere }
-svg { width: 100%; max-width: 40em; font-size: 10px; fill: #555 } polyline { fill: none; stroke-width: 1.5 }
+svg { width: 100%; max-width: 40em; font-size: 10px; fill: #555; overflow: visible }
+polyline { fill: none; stroke-width: 1.5 }
 .verdict { padding: .7em 1em; background: #f2f2f2; border-left: 4px solid #888 }
 """
 
