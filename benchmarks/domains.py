@@ -9,7 +9,7 @@ import torch
 from PIL import Image, ImageDraw
 
 import seqgan_trees as st
-from seqgan_trees.ink import fingerprints
+from seqgan_trees.renderers.ink import fingerprints
 
 from timing import row, table
 from workloads import different_words, total_variation

@@ -28,7 +28,7 @@ from seqgan_trees.grammar import (
 )
 from seqgan_trees.loading import load
 from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
-from seqgan_trees.reading import Reader
+from seqgan_trees.readers import Reader
 from seqgan_trees.renderers import Renderer, TreeRenderer
 from seqgan_trees.rewards import (
     CriticScorer,

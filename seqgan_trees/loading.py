@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from seqgan_trees.devices import Device, chosen
 from seqgan_trees.errors import RunError
 from seqgan_trees.formulas import Canvas, LatexGrammar, TypesetRenderer
 from seqgan_trees.grammar import ArityGrammar, Grammar, Notation, SequenceGrammar, Symbol, TypedGrammar
 from seqgan_trees.policies import GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
-from seqgan_trees.randomness import seeded
-from seqgan_trees.reading import Reader, ReaderNetwork
+from seqgan_trees.readers import Reader, ReaderNetwork
+from seqgan_trees.runtime.devices import Device, chosen
+from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.training import TreeGenerator
 from seqgan_trees.training.folder import (
     DESCRIPTION,

@@ -9,10 +9,10 @@ from pathlib import Path
 import torch
 
 import seqgan_trees as st
-from seqgan_trees import ranks
-from seqgan_trees.optimiser import descend
-from seqgan_trees.reading import Reader, ReaderNetwork, WakeSleep
-from seqgan_trees.state import encode
+from seqgan_trees.readers import Reader, ReaderNetwork, WakeSleep
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.optimiser import descend
+from seqgan_trees.runtime.state import encode
 from seqgan_trees.training import recorder
 from seqgan_trees.training.pretraining import Pretraining
 

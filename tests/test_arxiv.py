@@ -8,7 +8,7 @@ import torch
 import seqgan_trees as st
 from seqgan_trees import formulas
 from seqgan_trees.grammar import padded
-from seqgan_trees.reading.dreams import Dreamer
+from seqgan_trees.readers.dreams import Dreamer
 
 from toys import differ, needs_tex
 

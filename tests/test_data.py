@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 import seqgan_trees as st
 from seqgan_trees import formulas
 from seqgan_trees.data.files import LARGEST_FILE
-from seqgan_trees.reading.matching import mismatch
+from seqgan_trees.readers.matching import mismatch
 from seqgan_trees.training.criticism import held_out_accuracy
 
 from toys import BOXES, StripRenderer, needs_tex, poppler_pages, read

@@ -8,8 +8,8 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees import formulas
-from seqgan_trees.devices import device_of
 from seqgan_trees.policies.filling import fill, hide
+from seqgan_trees.runtime.devices import device_of
 from seqgan_trees.training import recorder
 
 from mock_gpu import DEVICE, MockGPU

@@ -154,7 +154,7 @@ def test_compiled_code_is_cached_elsewhere_if_the_package_cannot_be_written(tmp_
         (folder / "__pycache__").touch()
     if not has_home:
         (tmp_path / "home").touch()
-    code = "import torch, seqgan_trees.ink as ink; ink.patches(torch.ones(1, 1, 4, 4).byte())"
+    code = "import torch, seqgan_trees.renderers.ink as ink; ink.patches(torch.ones(1, 1, 4, 4).byte())"
     home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home"), "NUMBA_CACHE_DIR": ""}
     python("-c", code, cwd=tmp_path, PYTHONPATH=str(tmp_path), **home)
     assert bool(list(tmp_path.rglob("*.nbi"))) == has_home

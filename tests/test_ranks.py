@@ -98,7 +98,7 @@ def count_threads():
     print(f"left behind: {left}")
 
 from torch import distributed
-from seqgan_trees import ranks
+from seqgan_trees.runtime import ranks
 
 if sys.argv[1] != "library":
     distributed.init_process_group("gloo")

@@ -9,11 +9,11 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees.grammar import padded
-from seqgan_trees.ink import COVER, SIDE, patches, textures
-from seqgan_trees.optimiser import orthogonalised
-from seqgan_trees.reading.dreams import Dreamer
-from seqgan_trees.reading.matching import GAP, mismatch
-from seqgan_trees.reading.variations import Variations
+from seqgan_trees.readers.dreams import Dreamer
+from seqgan_trees.readers.matching import GAP, mismatch
+from seqgan_trees.readers.variations import Variations
+from seqgan_trees.renderers.ink import COVER, SIDE, patches, textures
+from seqgan_trees.runtime.optimiser import orthogonalised
 from seqgan_trees.training.pretraining import Pretraining
 
 from toys import ALGEBRA, BOXES, StripRenderer, all_words, opinionated_policy, read, typed, word_probabilities

@@ -8,8 +8,8 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees.grammar import padded
-from seqgan_trees.reading import Evolution
-from seqgan_trees.reading.mutations import Mutations
+from seqgan_trees.readers import Evolution
+from seqgan_trees.readers.mutations import Mutations
 from seqgan_trees.training.decoding import Decoding
 
 from toys import ALGEBRA, BOXES, StripRenderer, draw_boxes, read, written_by_masks

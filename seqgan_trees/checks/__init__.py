@@ -13,9 +13,9 @@ from seqgan_trees.critics import Critic
 from seqgan_trees.errors import ContractError
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.policies import Policy
-from seqgan_trees.randomness import seeded
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards import RewardEstimator
+from seqgan_trees.runtime.randomness import seeded
 
 __all__ = ["check"]
 

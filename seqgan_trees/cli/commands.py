@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import seqgan_trees as st
-from seqgan_trees import formulas, ranks
+from seqgan_trees import formulas
 from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS
-from seqgan_trees.devices import chosen
 from seqgan_trees.formulas.corpus import lines_of
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.devices import chosen
 from seqgan_trees.training.folder import REPORT, RunFolder
 
 

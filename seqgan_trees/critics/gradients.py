@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from seqgan_trees.critics.lanes import LANES, fill, load, store, where_greater
 from seqgan_trees.critics.layers import FIRST_KERNEL, SELU_FLOOR, SELU_SCALE, Layer, Map
-from seqgan_trees.jit import Array, compiled
+from seqgan_trees.runtime.jit import Array, compiled
 
 
 class Gradients(NamedTuple):

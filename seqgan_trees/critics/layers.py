@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqgan_trees.critics.lanes import LANES, Lanes, fill, load, store, where_greater
-from seqgan_trees.jit import Array, compiled
+from seqgan_trees.runtime.jit import Array, compiled
 
 FIRST_KERNEL = 3
 SELU_SCALE, SELU_FLOOR = 1.0507009873554805, 1.7580993408473766

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from typing_extensions import override
 
-from seqgan_trees import ranks
 from seqgan_trees.critics.base import Critic
-from seqgan_trees.ink import SIDE, ink_extent, patches
+from seqgan_trees.renderers.ink import SIDE, ink_extent, patches
+from seqgan_trees.runtime import ranks
 
 PATCH_VOTE, BEST_VOTE = 0.5, 3  # the most that a patch costs, and how many times that it can add
 WHOLE_VERDICT = 2  # the most that the verdict on the whole picture adds or costs

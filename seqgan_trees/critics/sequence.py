@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from typing_extensions import override
 
-from seqgan_trees import ranks
 from seqgan_trees.critics.base import Critic
 from seqgan_trees.grammar import PAD
+from seqgan_trees.runtime import ranks
 
 LONGEST_REPEAT = 4
 

@@ -18,7 +18,7 @@ from seqgan_trees.critics.gradients import (
 )
 from seqgan_trees.critics.lanes import LANES
 from seqgan_trees.critics.layers import Layer, Map, first_layer, hidden_layer
-from seqgan_trees.jit import Array, across_cores, compiled, kernel
+from seqgan_trees.runtime.jit import Array, across_cores, compiled, kernel
 
 POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2)  # with infinity, where Winograd's polynomials are evaluated
 Pools = Sequence[tuple[int, int]]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqgan_trees.jit import Array
+from seqgan_trees.runtime.jit import Array
 
 Index = int | slice | list[int] | Tensor
 

@@ -10,7 +10,7 @@ import numpy as np
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.programs import GHOSTSCRIPT, run_latex
-from seqgan_trees.jit import Array
+from seqgan_trees.runtime.jit import Array
 
 # A page costs Ghostscript more than a formula does, so formulas share pages, one in each row.
 PAGE_HEIGHT = 2048

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqgan_trees.errors import RenderError
-from seqgan_trees.jit import Array
+from seqgan_trees.runtime.jit import Array
 
 BUNDLED = {dpi: Path(__file__).parent / "typeset" / f"fonts-{dpi}dpi.npz" for dpi in (90, 270)}
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from seqgan_trees.critics import CNNCritic
 from seqgan_trees.data import ImageSet
-from seqgan_trees.devices import Device
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.policies import GRUPolicy
-from seqgan_trees.randomness import seeded
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards import MonteCarloEstimator
+from seqgan_trees.runtime.devices import Device
+from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.training import Config, Trainer
 
 

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees.devices import device_of
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar import OPEN, PAD, Grammar
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.policies.sampler import Episodes, Sampler, choose, masked
+from seqgan_trees.runtime.devices import device_of
 
 
 @torch.no_grad()

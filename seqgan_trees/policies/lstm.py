@@ -12,7 +12,7 @@ from seqgan_trees.grammar import PAD
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.policies.context import tree_context
 from seqgan_trees.policies.gauge import Gauge
-from seqgan_trees.recurrent import LSTM
+from seqgan_trees.runtime.recurrent import LSTM
 
 CUES, KEY = 3, 48  # in a note: the previous symbol, the slot and the sibling; and features to be found by
 NOTE = CUES + 1 + KEY  # with the gauge's scale between them

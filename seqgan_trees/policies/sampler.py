@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees.devices import device_of, without_cudnn
 from seqgan_trees.errors import ConfigError, RunError
 from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.policies.base import Policy
-from seqgan_trees.randomness import seeded
+from seqgan_trees.runtime.devices import device_of, without_cudnn
+from seqgan_trees.runtime.randomness import seeded
 
 ROLLOUTS_AT_ONCE = 4096
 STILL_LIVE = 0.9  # of a batch, before the rest are dropped; the CPU compiles its LSTM for each new size

@@ -7,7 +7,7 @@ from typing_extensions import override
 
 from seqgan_trees.grammar import PAD
 from seqgan_trees.policies.base import Policy
-from seqgan_trees.recurrent import LSTM
+from seqgan_trees.runtime.recurrent import LSTM
 
 LEVERAGE = 5  # so that the sharpness moves at a learning rate that leaves the many rare symbols in peace
 

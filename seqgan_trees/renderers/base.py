@@ -10,9 +10,9 @@ from PIL import Image
 from torch import Tensor
 
 from seqgan_trees.errors import DataError
-from seqgan_trees.jit import Array
 from seqgan_trees.renderers.framing import on_canvas
 from seqgan_trees.renderers.paper import as_image
+from seqgan_trees.runtime.jit import Array
 
 Framing = Callable[[Image.Image], Array]
 """Returns (channels, height, width) uint8, or raises `DataError` with "blank", or "oversized: why"."""

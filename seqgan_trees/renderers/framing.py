@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from seqgan_trees.errors import DataError
-from seqgan_trees.jit import Array, kernel
 from seqgan_trees.renderers.paper import Paper
+from seqgan_trees.runtime.jit import Array, kernel
 
 FAINT, STRONG = 12, 48  # levels of ink: below the first it is dirt, and only from the second it has a place
 

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from seqgan_trees.errors import DataError
-from seqgan_trees.jit import Array
+from seqgan_trees.runtime.jit import Array
 
 Picture = Image.Image | Array | Tensor
 

@@ -12,10 +12,10 @@ from typing_extensions import override
 
 from seqgan_trees.errors import DataError, RenderError
 from seqgan_trees.grammar import Grammar, Tree, unpadded
-from seqgan_trees.jit import Array
 from seqgan_trees.renderers.base import Framing, Renderer
 from seqgan_trees.renderers.paper import Paper, Picture, as_image
 from seqgan_trees.renderers.workers import Spread
+from seqgan_trees.runtime.jit import Array
 
 REMEMBERED_BYTES = 2**28
 Draw = Callable[[Tree], Picture]

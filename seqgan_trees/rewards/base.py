@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.policies import Episodes, Policy
-from seqgan_trees.state import Stateful
+from seqgan_trees.runtime.state import Stateful
 
 Scorer = Callable[[Tensor], Tensor]
 """Maps (batch, length) ids to their trees' (batch,) rewards."""

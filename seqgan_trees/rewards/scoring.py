@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.critics import Critic
-from seqgan_trees.devices import device_of
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar
-from seqgan_trees.ink import ink_extent
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.renderers.ink import ink_extent
+from seqgan_trees.runtime.devices import device_of
 
 REWARDS: dict[str, Callable[[Tensor], Tensor]] = {
     "probability": torch.sigmoid,  # D

@@ -5,14 +5,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 from typing_extensions import override
 
-from seqgan_trees import ranks
-from seqgan_trees.devices import device_of
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import PAD
-from seqgan_trees.optimiser import descend
 from seqgan_trees.policies import Episodes, Policy
-from seqgan_trees.recurrent import LSTM
 from seqgan_trees.rewards.base import RewardEstimator, Scorer
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.devices import device_of
+from seqgan_trees.runtime.optimiser import descend
+from seqgan_trees.runtime.recurrent import LSTM
 
 
 class ValueEstimator(RewardEstimator):

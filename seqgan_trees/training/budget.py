@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from tqdm import tqdm
 
-from seqgan_trees import ranks
 from seqgan_trees.errors import ConfigError
-from seqgan_trees.state import State
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.state import State
 
 SHOWN = "read_exactly read_roughly search_distance held_out_loss critic_accuracy distance distinct".split()
 BAR = "{desc:11} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"

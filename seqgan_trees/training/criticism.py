@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqgan_trees.critics import Critic, PatchCritic
-from seqgan_trees.devices import Device, device_of
 from seqgan_trees.grammar import PAD
-from seqgan_trees.optimiser import descend
+from seqgan_trees.runtime.devices import Device, device_of
+from seqgan_trees.runtime.optimiser import descend
 
 Side = Callable[[Tensor], Tensor]
 EPOCHS, FEWEST_STEPS, BATCH_SIZE = 8, 200, 128  # for measuring

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from seqgan_trees import ranks
 from seqgan_trees.policies import Sampler
-from seqgan_trees.reading import Evolution, Reader, ReaderNetwork, WakeSleep
-from seqgan_trees.reading.evolution import EXACT, SOLVED
+from seqgan_trees.readers import Evolution, Reader, ReaderNetwork, WakeSleep
+from seqgan_trees.readers.evolution import EXACT, SOLVED
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.state import Stateful
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.state import Stateful
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.defaults import has_few_kinds, is_strip
 

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, SequenceGrammar
-from seqgan_trees.ink import fingerprints
 from seqgan_trees.policies import LSTMPolicy, Policy, SequencePolicy
+from seqgan_trees.renderers.ink import fingerprints
 
 PIXELS_A_SYMBOL, LONGEST, LONGEST_FINITE = 70, 150, 300
 FEW = 300  # different examples

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.state import State
+from seqgan_trees.runtime.state import State
 from seqgan_trees.training.folder import FORMAT
 from seqgan_trees.training.game import Game
 from seqgan_trees.training.real import RealData

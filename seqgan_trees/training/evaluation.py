@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.data import Images, as_image_set
-from seqgan_trees.devices import device_of
 from seqgan_trees.errors import DataError
 from seqgan_trees.grammar import PAD
-from seqgan_trees.ink import fingerprints, ink_span
-from seqgan_trees.randomness import seeded
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.renderers.ink import fingerprints, ink_span
+from seqgan_trees.runtime.devices import device_of
+from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.training.criticism import held_out_accuracy
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import distinct_share

@@ -7,14 +7,14 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
-from seqgan_trees import ranks
 from seqgan_trees.errors import RunError
-from seqgan_trees.optimiser import descend
 from seqgan_trees.policies import Episodes, Policy, Sampler
 from seqgan_trees.policies.filling import fill, hide
-from seqgan_trees.randomness import draw
 from seqgan_trees.rewards import CriticScorer, RewardEstimator
-from seqgan_trees.state import Stateful
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.optimiser import descend
+from seqgan_trees.runtime.randomness import draw
+from seqgan_trees.runtime.state import Stateful
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.criticism import train_critic
 from seqgan_trees.training.generator import TreeGenerator

@@ -14,10 +14,10 @@ from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, Tree, unpadded
 from seqgan_trees.policies import Policy, Sampler
 from seqgan_trees.policies.filling import fill
-from seqgan_trees.randomness import seeded
-from seqgan_trees.reading import Evolution, Reader
-from seqgan_trees.reading.reader import EFFORT
+from seqgan_trees.readers import Evolution, Reader
+from seqgan_trees.readers.reader import EFFORT
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.runtime.randomness import seeded
 
 WORDS_AT_ONCE, FEWEST_AT_ONCE, LOGITS_AT_ONCE = 2048, 512, 2**20  # the last fit a processor's cache
 FILLINGS = 16  # that compete for each sample

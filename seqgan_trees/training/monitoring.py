@@ -6,8 +6,8 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 
 from seqgan_trees.grammar import PAD, Grammar
-from seqgan_trees.ink import fingerprints
 from seqgan_trees.renderers import Renderer
+from seqgan_trees.renderers.ink import fingerprints
 from seqgan_trees.rewards.scoring import distinct_trees
 
 MARGIN, HEADING, SHEET_COLUMN = 4, 16, 400  # pixels

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from typing_extensions import override
 
-from seqgan_trees import ranks
-from seqgan_trees.devices import device_of
 from seqgan_trees.grammar import padded
-from seqgan_trees.ink import ink_span
 from seqgan_trees.policies import Policy
-from seqgan_trees.reading import Reader
-from seqgan_trees.state import Stateful
+from seqgan_trees.readers import Reader
+from seqgan_trees.renderers.ink import ink_span
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.devices import device_of
+from seqgan_trees.runtime.state import Stateful
 from seqgan_trees.training.budget import Budget
 from seqgan_trees.training.decoding import Decoding
 from seqgan_trees.training.defaults import has_few_kinds, is_strip

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees import ranks
-from seqgan_trees.devices import device_of
 from seqgan_trees.grammar import PAD
-from seqgan_trees.optimiser import Muon, warm_then_cool
 from seqgan_trees.policies import Policy, Sampler
 from seqgan_trees.policies.sampler import masked
-from seqgan_trees.randomness import draw
-from seqgan_trees.state import Stateful
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.devices import device_of
+from seqgan_trees.runtime.optimiser import Muon, warm_then_cool
+from seqgan_trees.runtime.randomness import draw
+from seqgan_trees.runtime.state import Stateful
 
 LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 0.015, 0.15, 64
 WORDS_IN_A_ROUND, MASKED_TOGETHER = 4096, 8  # the second in batches

@@ -10,8 +10,8 @@ from PIL import Image
 from seqgan_trees.data.samples import png
 from seqgan_trees.errors import RunError
 from seqgan_trees.grammar import PAD, padded
-from seqgan_trees.randomness import draw, seeded
-from seqgan_trees.state import State, decode, encode
+from seqgan_trees.runtime.randomness import draw, seeded
+from seqgan_trees.runtime.state import State, decode, encode
 from seqgan_trees.training import folder as files
 from seqgan_trees.training.budget import Budget
 from seqgan_trees.training.description import described, first_difference

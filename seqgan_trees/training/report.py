@@ -9,7 +9,7 @@ from torch import Tensor
 
 from seqgan_trees.data.samples import image_tag
 from seqgan_trees.grammar import PAD, Grammar
-from seqgan_trees.state import Stateful
+from seqgan_trees.runtime.state import Stateful
 
 MEANINGS = {
     "read_exactly": "Share of the real pictures whose reading has the very same pixels.",

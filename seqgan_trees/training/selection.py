@@ -6,13 +6,13 @@ import math
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees import ranks
 from seqgan_trees.data.images import spread
 from seqgan_trees.grammar import PAD
-from seqgan_trees.ink import PATTERNS, textures
 from seqgan_trees.policies import Policy
+from seqgan_trees.renderers.ink import PATTERNS, textures
 from seqgan_trees.rewards.scoring import CriticScorer, is_oversize
-from seqgan_trees.state import Stateful
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.state import Stateful
 from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import MEASURED_SAMPLES, describe, distinct_share
 from seqgan_trees.training.real import RealData

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import torch
 
-from seqgan_trees import ranks
 from seqgan_trees.critics import Critic, PatchCritic, SequenceCritic
 from seqgan_trees.data import Samples
-from seqgan_trees.devices import Device, chosen
 from seqgan_trees.errors import ConfigError, RunError
 from seqgan_trees.grammar import Grammar, Tree
 from seqgan_trees.policies import Policy, Sampler
-from seqgan_trees.randomness import seeded
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.watched import Watched
 from seqgan_trees.rewards import REWARDS, CriticScorer, RewardEstimator, ValueEstimator
 from seqgan_trees.rewards.scoring import largest_extent
-from seqgan_trees.state import State
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.devices import Device, chosen
+from seqgan_trees.runtime.randomness import seeded
+from seqgan_trees.runtime.state import State
 from seqgan_trees.training.budget import Budget
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.defaults import default_policy, log_weights

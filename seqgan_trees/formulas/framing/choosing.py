@@ -15,8 +15,8 @@ from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.fonts import BUNDLED, Fonts, bundled
 from seqgan_trees.formulas.framing import survey
 from seqgan_trees.formulas.framing.page import MARGIN, cropped, formula_box
-from seqgan_trees.jit import Array
 from seqgan_trees.renderers.framing import Box, grey_ink
+from seqgan_trees.runtime.jit import Array
 
 HIGHEST, WIDEST = 64, 512
 LOWEST_WITH_STYLE = 12  # points; a formula below it looks the same in both styles

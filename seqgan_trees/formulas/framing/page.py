@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from seqgan_trees.jit import Array, kernel
 from seqgan_trees.renderers.framing import STRONG, Box, bounds, ink_box
+from seqgan_trees.runtime.jit import Array, kernel
 
 MARGIN = 2  # pixels around the strong ink that faint ink may reach
 LOWEST_NUMBER = 7  # pixels

@@ -6,8 +6,8 @@ from PIL import Image
 from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.framing.page import MARGIN, cropped, formula_box
 from seqgan_trees.formulas.framing.soft import softened
-from seqgan_trees.jit import Array
 from seqgan_trees.renderers.framing import Box, corner, cut, grey_ink, ink_box, require_fit
+from seqgan_trees.runtime.jit import Array
 
 
 def placed(canvas: Canvas, scale: float, is_boxed: bool, image: Image.Image) -> Array:

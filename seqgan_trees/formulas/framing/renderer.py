@@ -19,9 +19,9 @@ from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.fonts import BUNDLED, Fonts, bundled
 from seqgan_trees.formulas.framing.placing import centred, placed
 from seqgan_trees.grammar import Grammar
-from seqgan_trees.jit import Array, across_cores
 from seqgan_trees.renderers import Framing, Renderer
 from seqgan_trees.renderers.framing import Box, bounds
+from seqgan_trees.runtime.jit import Array, across_cores
 
 SOFT_MISMATCH = 0.1
 MORE_ROWS, MORE_COLUMNS = 16, 167  # on each side of a canvas that is too small

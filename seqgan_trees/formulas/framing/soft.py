@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from seqgan_trees.jit import Array, kernel
 from seqgan_trees.renderers.framing import Box
+from seqgan_trees.runtime.jit import Array, kernel
 
 BLUR, SURROUNDINGS = 0.62, 1.25  # standard deviations, in the canvas's pixels
 GRAIN = 0.12

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from seqgan_trees.formulas.fonts import CODES, FAMILIES, Fonts
 from seqgan_trees.formulas.framing.soft import PIXEL_VARIANCE, resampled
-from seqgan_trees.ink import patches
-from seqgan_trees.jit import Array
+from seqgan_trees.renderers.ink import patches
+from seqgan_trees.runtime.jit import Array
 
 USUAL_FAMILIES = 3  # roman, italic and symbols
 GRID, MOST_GLYPHS, MOST_PATCHES = 14, 4000, 1500

@@ -18,7 +18,7 @@ from seqgan_trees.formulas.typeset.boxes import (
 )
 from seqgan_trees.formulas.typeset.instructions import LIMITS_ALWAYS, LIMITS_IN_DISPLAY, Kind
 from seqgan_trees.formulas.typeset.styles import is_display, is_script
-from seqgan_trees.jit import Array, Record, compiled
+from seqgan_trees.runtime.jit import Array, Record, compiled
 
 # An atom is a box. A lone glyph waits beside an empty box, or its accent's, as its neighbours may alter it.
 # `bar` is the rule of a lone \overline or \underline, which TeX stretches with the box.

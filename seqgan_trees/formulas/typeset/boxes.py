@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from seqgan_trees.formulas.fonts import NO_GLYPH, Tables, integer_fields
 from seqgan_trees.formulas.typeset.styles import face_of
-from seqgan_trees.jit import Array, Record, compiled
+from seqgan_trees.runtime.jit import Array, Record, compiled
 
 # A glyph, stacked `count` times upwards, or with NO_GLYPH a rule. (x, y) is its origin or lower left corner.
 MARK = integer_fields("glyph x y count width height next")

@@ -15,7 +15,7 @@ from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.fonts import CODES, FACE, FAMILIES, FONT, FURTHER_ALPHABETS, Fonts, Tables
 from seqgan_trees.formulas.programs import KPSEWHICH, run_latex
 from seqgan_trees.formulas.typeset.tfm import Metrics, read_tfm
-from seqgan_trees.jit import Array
+from seqgan_trees.runtime.jit import Array
 
 TIMEOUT, FINER = 300, 4
 CHARACTERS = string.ascii_letters + string.digits + '!"()*+,-./:;<=>?@[]`|'

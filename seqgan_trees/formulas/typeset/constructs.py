@@ -18,7 +18,7 @@ from seqgan_trees.formulas.typeset.boxes import (
 from seqgan_trees.formulas.typeset.delimiters import delimiter, enclose
 from seqgan_trees.formulas.typeset.instructions import NULL_DELIMITER
 from seqgan_trees.formulas.typeset.styles import CRAMPED, SUCCESSORS, Change, is_display
-from seqgan_trees.jit import compiled
+from seqgan_trees.runtime.jit import compiled
 
 SCRIPT_SPACE = 32768
 RADICAL_SIGN, LEFT_PARENTHESIS, RIGHT_PARENTHESIS = 0x270370, 0x028300, 0x029301

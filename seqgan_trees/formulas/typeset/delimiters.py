@@ -14,7 +14,7 @@ from seqgan_trees.formulas.typeset.boxes import (
 )
 from seqgan_trees.formulas.typeset.instructions import NO_DELIMITER
 from seqgan_trees.formulas.typeset.styles import face_of, glyph_of
-from seqgan_trees.jit import Record, compiled
+from seqgan_trees.runtime.jit import Record, compiled
 
 NULL_DELIMITER_SPACE = 78643
 DELIMITER_FACTOR = 901

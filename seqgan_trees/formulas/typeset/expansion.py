@@ -6,7 +6,7 @@ from seqgan_trees.formulas.fonts import integer_fields
 from seqgan_trees.formulas.typeset.instructions import PRIME, Op
 from seqgan_trees.formulas.typeset.styles import Change
 from seqgan_trees.grammar import PAD
-from seqgan_trees.jit import Array, compiled
+from seqgan_trees.runtime.jit import Array, compiled
 
 # One row for each position of the word: where its subtree ends. And, as a stack, the templates under way.
 VISIT = integer_fields("subtree_end node next stop")

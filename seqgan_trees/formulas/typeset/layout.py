@@ -27,7 +27,7 @@ from seqgan_trees.formulas.typeset.instructions import (
     Op,
 )
 from seqgan_trees.formulas.typeset.styles import SUCCESSORS, Change, face_of, glyph_of, is_script
-from seqgan_trees.jit import Array, Record, compiled
+from seqgan_trees.runtime.jit import Array, Record, compiled
 
 WITHOUT_ACCENTS = tuple(ALPHABETS[name] for name in ("mathcal", "mathbb", "mathfrak"))
 

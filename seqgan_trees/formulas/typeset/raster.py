@@ -11,7 +11,7 @@ import numpy as np
 
 from seqgan_trees.formulas.fonts import CODES, NO_GLYPH
 from seqgan_trees.formulas.typeset.boxes import NO_MARK, Box, Page, half
-from seqgan_trees.jit import Array, Record, compiled
+from seqgan_trees.runtime.jit import Array, Record, compiled
 
 HUNDRED_BIG_POINTS = 6578176
 SMALLEST_MOVE = 66  # a thousandth of a big point

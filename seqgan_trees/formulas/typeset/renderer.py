@@ -21,7 +21,7 @@ from seqgan_trees.formulas.typeset.layout import lay_out
 from seqgan_trees.formulas.typeset.raster import Frame, paint
 from seqgan_trees.formulas.typeset.templates import compile_grammar
 from seqgan_trees.grammar import Grammar
-from seqgan_trees.jit import Array, across_cores, kernel
+from seqgan_trees.runtime.jit import Array, across_cores, kernel
 
 LONGEST_PROGRAM = 20_000  # instructions for one formula: thousands of glyphs, where a canvas holds about 60
 SHEETS_AT_ONCE = 128

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 import numpy as np
 
 from seqgan_trees.formulas.fonts import CODES, FAMILIES, SIZES
-from seqgan_trees.jit import compiled
+from seqgan_trees.runtime.jit import compiled
 
 # A style is one of these four, plus either flag.
 DISPLAY, TEXT, SCRIPT, SCRIPTSCRIPT = 0, 2, 4, 6

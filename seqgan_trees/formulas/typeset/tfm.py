@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqgan_trees.formulas.fonts import CODES, GLYPH, NO_GLYPH
-from seqgan_trees.jit import Array
+from seqgan_trees.runtime.jit import Array
 
 HAS_KERNS, HAS_LARGER, IS_EXTENSIBLE = 1, 2, 3
 PIECES = ("top", "middle", "bottom", "repeat")

@@ -10,16 +10,16 @@ from torch import Tensor
 from torch.nn import functional
 from typing_extensions import override
 
-from seqgan_trees import ranks
-from seqgan_trees.devices import device_of
 from seqgan_trees.grammar import PAD, padded, unpadded
-from seqgan_trees.ink import ink_span
-from seqgan_trees.optimiser import Muon, warm_then_cool
-from seqgan_trees.reading.dreams import Dreamer
-from seqgan_trees.reading.reader import UNREAD, Reader, Reading
-from seqgan_trees.reading.variations import Variations, Word
+from seqgan_trees.readers.dreams import Dreamer
+from seqgan_trees.readers.reader import UNREAD, Reader, Reading
+from seqgan_trees.readers.variations import Variations, Word
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.state import Stateful
+from seqgan_trees.renderers.ink import ink_span
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.devices import device_of
+from seqgan_trees.runtime.optimiser import Muon, warm_then_cool
+from seqgan_trees.runtime.state import Stateful
 
 LEARNING_RATE, BATCH_SIZE = 0.004, 32
 DREAMS, INVENTED, READ = 1024, 160, 192  # pictures in a round

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqgan_trees.devices import device_of
-from seqgan_trees.ink import SIDE, ink_span, patches
-from seqgan_trees.recurrent import LSTM
+from seqgan_trees.renderers.ink import SIDE, ink_span, patches
+from seqgan_trees.runtime.devices import device_of
+from seqgan_trees.runtime.recurrent import LSTM
 
 COLUMN = 4  # pixels
 WAVES = 6  # that tell a height

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from seqgan_trees.grammar import Grammar
-from seqgan_trees.reading.variations import Word
+from seqgan_trees.readers.variations import Word
 
 TRIES = 8
 

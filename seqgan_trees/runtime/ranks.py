@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, distributed, nn
 
 from seqgan_trees.errors import RunError
-from seqgan_trees.state import Stateful, decode, encode
+from seqgan_trees.runtime.state import Stateful, decode, encode
 
 Value = TypeVar("Value")
 Items = TypeVar("Items", Tensor, list[Any])

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.grammar.transcription import Draft, Transcription
-from seqgan_trees.reading.network import ReaderNetwork, View
+from seqgan_trees.readers.network import ReaderNetwork, View
 
 HOPELESS = 10.0  # nats behind the best transcript, where another is given up
 SPARE = 8  # tokens to try beyond one for each beam, as the likeliest may have no place

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
-from seqgan_trees import ranks
 from seqgan_trees.errors import RunError
-from seqgan_trees.state import Stateful
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.state import Stateful
 
 MOMENTUM = 0.9
 NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315

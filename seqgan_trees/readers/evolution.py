@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees import ranks
 from seqgan_trees.grammar import Grammar, padded
-from seqgan_trees.ink import fingerprints
-from seqgan_trees.reading.dreams import Dreamer
-from seqgan_trees.reading.mutations import Mutations
-from seqgan_trees.reading.variations import Word
+from seqgan_trees.readers.dreams import Dreamer
+from seqgan_trees.readers.mutations import Mutations
+from seqgan_trees.readers.variations import Word
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.state import Stateful
+from seqgan_trees.renderers.ink import fingerprints
+from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.state import Stateful
 
 BRED, INVENTED, AT_ONCE = 1800, 200, 500  # trees
 SYMBOL_COST = 0.005  # as a share of the distance, so that the simplest of like trees wins

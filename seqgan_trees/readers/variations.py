@@ -10,7 +10,7 @@ from torch import Tensor
 
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.grammar.symbol import MAX_ARITY
-from seqgan_trees.jit import Array
+from seqgan_trees.runtime.jit import Array
 
 Word = list[int]
 LARGEST_PART = 5  # symbols in a subtree that moves from one tree to another

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.grammar import PAD, Grammar, padded, unpadded
-from seqgan_trees.ink import textures
-from seqgan_trees.reading.variations import Word
+from seqgan_trees.readers.variations import Word
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.state import Stateful
+from seqgan_trees.renderers.ink import textures
+from seqgan_trees.runtime.state import Stateful
 
 TRUSTED_AFTER = 3000  # symbols in readings, whose frequencies then count as much as the prior
 IMITATION_STEPS = 10

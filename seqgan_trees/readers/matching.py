@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqgan_trees.jit import Array, across_cores, kernel
+from seqgan_trees.runtime.jit import Array, across_cores, kernel
 
 GAP = 12  # what a column more or less costs, beside its ink, in grey levels
 SLACK = 16  # columns by which two pictures may drift apart, beside their difference in width

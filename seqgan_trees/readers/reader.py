@@ -8,11 +8,11 @@ from torch import Tensor
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, Tree, padded
-from seqgan_trees.ink import ink_span
-from seqgan_trees.reading.beams import search
-from seqgan_trees.reading.matching import mismatch
-from seqgan_trees.reading.network import ReaderNetwork
+from seqgan_trees.readers.beams import search
+from seqgan_trees.readers.matching import mismatch
+from seqgan_trees.readers.network import ReaderNetwork
 from seqgan_trees.renderers import Renderer, check_images
+from seqgan_trees.renderers.ink import ink_span
 
 ROWS_AT_ONCE, EFFORT = 256, 64
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees.jit import Array, kernel
+from seqgan_trees.runtime.jit import Array, kernel
 
 # Pixels around a landmark: that are no darker, that need no other, that it shows.
 PEAK, COVER, REACH = 2, 4, 6

@@ -1,0 +1,1 @@
+"""What knows no trees: devices, ranks, seeds, compilation, optimisers and saved state."""
