@@ -8,7 +8,7 @@ from pathlib import Path
 
 import seqgan_trees as st
 from seqgan_trees import formulas
-from seqgan_trees.training.criticism import held_out_accuracy
+from seqgan_trees.training.critic_training import held_out_accuracy
 
 from timing import import_file, row, table, whole_process
 

@@ -2,7 +2,7 @@
 
 from seqgan_trees.checks import check
 from seqgan_trees.critics import CNNCritic, Critic, DenseCritic, DenseNetwork, PatchCritic, SequenceCritic
-from seqgan_trees.data import ImageSet, Samples, load_images, save_pictures
+from seqgan_trees.data import ImageSet, Samples, load_images, open_images, save_pictures
 from seqgan_trees.errors import (
     ConfigError,
     ContractError,
@@ -26,9 +26,8 @@ from seqgan_trees.grammar import (
     Tree,
     TypedGrammar,
 )
-from seqgan_trees.loading import load
 from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
-from seqgan_trees.readers import Reader
+from seqgan_trees.readers import Reader, ReaderTraining, Reading, ReadingTask, SearchReader, StripReader
 from seqgan_trees.renderers import Renderer, TreeRenderer
 from seqgan_trees.rewards import (
     CriticScorer,
@@ -38,7 +37,10 @@ from seqgan_trees.rewards import (
     Scorer,
     ValueEstimator,
 )
-from seqgan_trees.training import Config, Evaluation, TensorBoard, Trainer, TreeGenerator, evaluate, export
+from seqgan_trees.runs import TreeGenerator, export, kinds, load, register
+from seqgan_trees.training import Config, Evaluation, TensorBoard, Trainer, evaluate
+
+kinds.DOMAINS.append("seqgan_trees.formulas")
 
 __all__ = [
     "HOLE",
@@ -68,6 +70,9 @@ __all__ = [
     "Policy",
     "PrefixEstimator",
     "Reader",
+    "ReaderTraining",
+    "Reading",
+    "ReadingTask",
     "RenderError",
     "Renderer",
     "RewardEstimator",
@@ -75,10 +80,12 @@ __all__ = [
     "Sampler",
     "Samples",
     "Scorer",
+    "SearchReader",
     "SeqGANError",
     "SequenceCritic",
     "SequenceGrammar",
     "SequencePolicy",
+    "StripReader",
     "Symbol",
     "SymbolTable",
     "TensorBoard",
@@ -93,5 +100,7 @@ __all__ = [
     "export",
     "load",
     "load_images",
+    "open_images",
+    "register",
     "save_pictures",
 ]

@@ -9,12 +9,12 @@ from pathlib import Path
 import torch
 
 import seqgan_trees as st
-from seqgan_trees.readers import Reader, ReaderNetwork, WakeSleep
+from seqgan_trees.readers.wake_sleep import WakeSleep
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.optimiser import descend
 from seqgan_trees.runtime.state import encode
 from seqgan_trees.training import recorder
-from seqgan_trees.training.pretraining import Pretraining
+from seqgan_trees.training.maximum_likelihood import MaximumLikelihood
 
 from toys import BOXES, StripRenderer, opinionated_lstm, random_trees
 
@@ -45,24 +45,24 @@ def gradients():
         found[objective], found["values"] = flat_gradient(game.policy), flat_gradient(game.estimator.network)
     torch.manual_seed(0)
     critics = {st.PatchCritic(StripRenderer.shape): PICTURES, st.SequenceCritic(5, dropout=0): WORDS}
-    policy, network = (
+    policy, reader = (
         st.LSTMPolicy(BOXES.arities, hidden=8, dropout=0),
-        ReaderNetwork(StripRenderer.shape, BOXES.transcription.size),
+        st.StripReader(StripRenderer.shape, BOXES.transcription.size),
     )
     with ranks.together():
         for critic, examples in critics.items():
-            loss, _ = critic.lesson(ranks.own(examples), ranks.own(torch.arange(32) % 3 == 0))
+            loss, _ = critic.loss(ranks.own(examples), ranks.own(torch.arange(32) % 3 == 0))
             descend(torch.optim.SGD(critic.parameters()), loss, "critic")
             found[type(critic).__name__] = flat_gradient(critic)
         for count in (1, 31):  # too few to share, and unequal shares
-            pretraining = Pretraining(policy, st.Sampler(BOXES, 6), WORDS, WORDS)
+            pretraining = MaximumLikelihood(policy, st.Sampler(BOXES, 6), WORDS, WORDS)
             pretraining._waiting = torch.arange(count)
-            pretraining.round(0.5)
+            pretraining.step(0.5)
             found[f"pretraining on {count}"] = flat_gradient(pretraining._learner)
-        stage = WakeSleep(Reader(network, BOXES, 6), StripRenderer(BOXES), PICTURES)
+        stage = WakeSleep(reader, PICTURES, st.ReadingTask(BOXES, StripRenderer(BOXES), 6))
         words = [word[word != st.PAD].tolist() for word in ranks.own(WORDS)]
         stage._practise(PICTURES[:1].expand(len(words), -1, -1, -1), words, 0.001)
-        found["reader"] = flat_gradient(network)
+        found["reader"] = flat_gradient(reader)
     return found
 
 
@@ -89,7 +89,7 @@ def train(folder, reader, victim=None, last=None):
     drawn = trainer.renderer.drawn
     trainer.fit(iterations=7, progress=False)
     assert st.load(Path(folder, "run"), device="cpu").sample(20, 0) == trainer.sample(20, 0)
-    Path(folder, f"state-{trainer.rank}").write_bytes(encode(trainer._phases.state_dict()))
+    Path(folder, f"state-{trainer.rank}").write_bytes(encode(trainer.phases.state_dict()))
     Path(folder, f"drawn-{trainer.rank}").write_text(str(trainer.renderer.drawn - drawn))
 
 

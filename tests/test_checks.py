@@ -87,20 +87,25 @@ POLICY, CRITIC, ESTIMATOR = (st.GRUPolicy, 5), (st.DenseCritic, SHAPE), (st.Mont
         (POLICY, "forward", lambda right, previous, memory: right(previous, memory * 0), "step by step"),
         (POLICY, "forward", lambda right, *given: tuple(x.detach() for x in right(*given)), "no gradient"),
         (POLICY, "start", lambda right, batch: right(batch).transpose(0, 1), "batch first"),
-        (POLICY, "favour", lambda right, weights: None, "favour must set"),
+        (POLICY, "set_output_bias", lambda right, weights: None, "set_output_bias must set"),
         (CRITIC, "forward", lambda right, images: right(images)[:, None], r"shape \(24,\), not .* \(24, 1\)"),
         (CRITIC, "forward", lambda right, images: right(images).sigmoid(), "leave out the last sigmoid"),
         (CRITIC, "forward", lambda right, images: right(images) - right(images).mean(), "not on the batch"),
         (
             CRITIC,
-            "lesson",
+            "loss",
             lambda right, images, is_real: right(images, ~is_real),
             "raise the verdict on real",
         ),
         (CRITIC, "reset", lambda right: None, "afresh"),
         (ESTIMATOR, "estimate", lambda right, *given: right(*given) + 0.1, "0 after a word's end"),
         (ESTIMATOR, "estimate", lambda right, *given: -right(*given), "the word's reward"),
-        (ESTIMATOR, "expect", lambda _, e, score: score(e.words)[:, None] * e.chosen, "biases the gradient"),
+        (
+            ESTIMATOR,
+            "baseline",
+            lambda _, e, score: score(e.words)[:, None] * e.chosen,
+            "biases the gradient",
+        ),
     ],
 )
 def test_a_planted_fault_is_named(kind, method, fault, message):

@@ -136,7 +136,7 @@ def test_a_formula_too_large_for_any_canvas_is_named(tmp_path):
 
 
 def test_a_stream_gives_the_samples_whatever_is_drawn_in_between(monkeypatch):
-    monkeypatch.setattr("seqgan_trees.training.generator.WORDS_AT_ONCE", 4)
+    monkeypatch.setattr("seqgan_trees.runs.generator.WORDS_AT_ONCE", 4)
     generator = st.load("arxiv")
     endless = generator.stream(10**7, seed=3)
     streamed = [(next(endless), torch.rand(1))[0] for _ in range(12)]

@@ -14,8 +14,8 @@ from PIL import Image, ImageOps
 import seqgan_trees as st
 from seqgan_trees import formulas
 from seqgan_trees.data.files import LARGEST_FILE
-from seqgan_trees.readers.matching import mismatch
-from seqgan_trees.training.criticism import held_out_accuracy
+from seqgan_trees.readers.distances import mismatch
+from seqgan_trees.training.critic_training import held_out_accuracy
 
 from toys import BOXES, StripRenderer, needs_tex, poppler_pages, read
 
@@ -123,11 +123,14 @@ def test_one_summary_counts_and_names_what_is_left_out(papers, renderer, drawn):
     (papers / "empty.jpg").touch()
     Image.new("1", (10_000, 6000)).save(papers / "huge.png")
     in_alpha(grey(drawn[1]).resize((2000, 200))).save(papers / "wide.png")
-    with pytest.warns(UserWarning, match="5 of the 8 pictures") as caught:
+    with pytest.warns(UserWarning, match="4 of the 8 pictures") as caught:
         real = st.load_images(papers, formulas.TypesetRenderer(renderer.grammar, formulas.Canvas()))
     [summary] = [str(warning.message) for warning in caught if "left out" in str(warning.message)]
-    assert all(part in summary for part in ("1 blank: a/1.png", "2 broken: cut.png", "2 oversized: huge.png"))
-    assert (len(real), real.sources, len(real.skipped)) == (3, (), 5)
+    assert all(part in summary for part in ("1 blank: a/1.png", "2 broken: cut.png", "1 oversized: huge.png"))
+    assert (len(real), real.sources, len(real.skipped)) == (4, (), 4)
+    with pytest.warns(UserWarning, match="1 of the 4 pictures do not fit .* left out: wide.png"):
+        trainer = st.Trainer(renderer.grammar, formulas.TypesetRenderer(renderer.grammar), real)
+    assert trainer.real.examples[:].equal(drawn[1:])
 
 
 @pytest.mark.parametrize(
@@ -185,13 +188,18 @@ def test_any_renderer_gets_its_canvas_from_the_middle_or_around_the_ink(tmp_path
     assert real[1].equal(ink[0].roll(1, 1))
 
 
-def test_pictures_that_the_renderer_cannot_resemble_are_reported(tmp_path, renderer):
-    for index in range(5):
-        Image.effect_noise((20, 4), 200).resize((150, 30), Image.BICUBIC).point(
-            lambda v: 255 * (v > 170)
-        ).save(tmp_path / f"{index}.png")
-    with pytest.warns(UserWarning, match="cannot resemble these pictures"):
-        st.load_images(tmp_path, renderer)
+def test_photographs_and_specks_do_not_change_how_the_others_are_framed(tmp_path, renderer, typeset):
+    inks = formulas.stand_in_images(typeset, 30)[:]
+    for index, ink in enumerate(inks):
+        page = Image.new("L", (531, 106), 255)
+        page.paste(grey(255 - ink), (99, 37))
+        page.paste(150, (17 * index, 5, 17 * index + 2, 7))
+        page.save(tmp_path / f"{index:02}.png")
+    for index in range(3):
+        photograph = Image.effect_noise((30, 20), 90).resize((600, 400), Image.BICUBIC)
+        photograph.save(tmp_path / f"photo {index}.jpg")
+    assert st.load_images(tmp_path, renderer)[:30].equal(inks)
+    assert renderer.canvas == formulas.Canvas()
 
 
 @needs_tex
@@ -210,8 +218,9 @@ def test_scale_and_style_are_found_in_another_rasterisers_pages(tmp_path, capsys
     if count > 100:
         assert held_out_accuracy(ours, real[:]) < 0.62
         return
-    with pytest.warns(UserWarning, match="cannot resemble the pictures on"):
-        st.load_images(tmp_path, formulas.TypesetRenderer(grammar, formulas.Canvas()))
+    fixed = formulas.TypesetRenderer(grammar, formulas.Canvas(64, 512))
+    with pytest.warns(UserWarning, match="cannot resemble the pictures: its canvas"):
+        st.Trainer(grammar, fixed, st.load_images(tmp_path, fixed))
     overruled = formulas.TypesetRenderer(grammar, display=not display, data_dpi=2 * dpi)
     assert st.load_images(tmp_path, overruled)[:].sum() < real[:].sum() / 2
     assert overruled.canvas.display != display

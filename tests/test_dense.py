@@ -10,7 +10,7 @@ def test_two_three_one_learns_xor():
     optimiser = torch.optim.Adam(critic.parameters(), 0.05)
     for _ in range(300):
         optimiser.zero_grad()
-        critic.lesson(images, differ)[0].backward()
+        critic.loss(images, differ)[0].backward()
         optimiser.step()
     assert [tuple(layer.weight.shape) for layer in list(critic.network)[::2]] == [(3, 2), (1, 3)]
     assert torch.allclose(critic(images).sigmoid(), differ.float(), atol=0.02)

@@ -72,7 +72,9 @@ def test_filling_and_rollouts_keep_what_is_given(device):
     assert BOXES.admits(episodes.words, 20).all()
     assert episodes.words[episodes.chosen & ~episodes.free].equal(partials[partials >= 0])
     of_words = (
-        policy.along(episodes.words.to(device)).cpu().masked_fill(~BOXES.masks(episodes.words, 20), -1e9)
+        policy.sequence_logits(episodes.words.to(device))
+        .cpu()
+        .masked_fill(~BOXES.masks(episodes.words, 20), -1e9)
     )
     of_words = of_words.log_softmax(2).gather(2, episodes.words.clamp(min=0)[..., None])[..., 0]
     assert torch.allclose(likelihood, of_words.where(episodes.chosen & ~episodes.free, 0).sum(1), atol=0.01)
@@ -89,7 +91,7 @@ def test_the_host_does_not_wait_for_each_symbol():
     with MockGPU() as gpu:
         for grammar in (BOXES, st.SequenceGrammar(3)):
             policy = opinionated_lstm(grammar).to(DEVICE)
-            policy.favour((60.0 * grammar.arities).to(DEVICE))
+            policy.set_output_bias((60.0 * grammar.arities).to(DEVICE))
             for length in (32, 96):
                 before, sampler = gpu.waits, st.Sampler(grammar, length)
                 episodes = sampler.sample(policy, 4)
@@ -101,7 +103,7 @@ def test_the_host_does_not_wait_for_each_symbol():
 
 def test_logits_that_are_not_finite_are_named(device):
     policy = st.GRUPolicy(5)
-    policy.favour(torch.full((5,), torch.nan))
+    policy.set_output_bias(torch.full((5,), torch.nan))
     with pytest.raises(st.RunError, match="not finite"):
         st.Sampler(BOXES, 30).sample(policy.to(device), 2)
 
@@ -161,7 +163,7 @@ def test_the_bundled_generator_reads_and_evaluates_on_a_device(device):
     assert st.evaluate(generator, renderer, images.repeat(7, 1, 1, 1)).critic_accuracy > 0.7
 
 
-def test_the_gauge_learns_widths_on_a_device(device):
+def test_the_width_model_learns_widths_on_a_device(device):
     policy = st.LSTMPolicy(BOXES.arities, hidden=8).to(device)
-    policy.measure(torch.tensor([[0], [1]], device=device), torch.tensor([0.2, 0.1], device=device))
-    assert policy.gauge.widths[1:3].tolist() == pytest.approx([0.2, 0.1], abs=0.03)
+    policy.width_model.fit(torch.tensor([[0], [1]], device=device), torch.tensor([0.2, 0.1], device=device))
+    assert policy.width_model.widths[1:3].tolist() == pytest.approx([0.2, 0.1], abs=0.03)

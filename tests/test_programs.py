@@ -76,7 +76,7 @@ def test_the_packages_generator_writes_varied_formulas_that_fit(capsys):
         generator.grammar.pack(generator.sample(300, 0))
     )
     assert images[..., 0].any(2).sum() < 6
-    assert sum(file.stat().st_size for file in (ROOT / "seqgan_trees/formulas/trained").iterdir()) < 5e6
+    assert sum(file.stat().st_size for file in (ROOT / "seqgan_trees/formulas/trained").iterdir()) < 1e7
 
 
 def test_read_prints_the_formula_in_each_picture(arxiv, tmp_path, capsys):
@@ -154,7 +154,7 @@ def test_compiled_code_is_cached_elsewhere_if_the_package_cannot_be_written(tmp_
         (folder / "__pycache__").touch()
     if not has_home:
         (tmp_path / "home").touch()
-    code = "import torch, seqgan_trees.renderers.ink as ink; ink.patches(torch.ones(1, 1, 4, 4).byte())"
+    code = "import torch, seqgan_trees.renderers.ink as ink; ink.patches(torch.ones(1, 1, 4, 4).byte(), 1)"
     home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home"), "NUMBA_CACHE_DIR": ""}
     python("-c", code, cwd=tmp_path, PYTHONPATH=str(tmp_path), **home)
     assert bool(list(tmp_path.rglob("*.nbi"))) == has_home

@@ -9,12 +9,12 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees.grammar import padded
+from seqgan_trees.readers.distances import GAP, mismatch
 from seqgan_trees.readers.dreams import Dreamer
-from seqgan_trees.readers.matching import GAP, mismatch
-from seqgan_trees.readers.variations import Variations
-from seqgan_trees.renderers.ink import COVER, SIDE, patches, textures
+from seqgan_trees.readers.edits import TreeEdits
+from seqgan_trees.renderers.ink import COVERAGE_RADIUS, patches, textures
 from seqgan_trees.runtime.optimiser import orthogonalised
-from seqgan_trees.training.pretraining import Pretraining
+from seqgan_trees.training.maximum_likelihood import MaximumLikelihood
 
 from toys import ALGEBRA, BOXES, StripRenderer, all_words, opinionated_policy, read, typed, word_probabilities
 
@@ -61,12 +61,12 @@ def test_a_run_goes_through_three_phases(run):
 
 def test_a_saved_reader_reads(run, strips):
     trees = [read(BOXES, word) for word in TARGET]
-    reader, images = st.load(run).reader, strips.render(BOXES.pack(trees))
-    assert reader.read(images, strips) == trees
-    assert reader.read(images[:0], strips) == []
-    assert len(reader.read(images * 0, strips)) == 4
+    generator, images = st.load(run), strips.render(BOXES.pack(trees))
+    assert generator.read(images, strips) == trees
+    assert generator.read(images[:0], strips) == []
+    assert len(generator.read(images * 0, strips)) == 4
     with pytest.raises(st.DataError, match="the renderer draws"):
-        reader.read(images[..., 1:], strips)
+        generator.read(images[..., 1:], strips)
 
 
 def test_one_seed_gives_one_warm_start(real, strips):
@@ -88,9 +88,9 @@ def test_sources_take_the_readers_place(real, strips):
 def test_pretraining_finds_the_distribution():
     sampler, truth = st.Sampler(BOXES, 4), opinionated_policy(BOXES).eval()
     words, policy = sampler.sample(truth, 9000).words, st.LSTMPolicy(BOXES.arities, hidden=32, dropout=0)
-    pretraining = Pretraining(policy, sampler, words[1000:], words[:1000])
+    pretraining = MaximumLikelihood(policy, sampler, words[1000:], words[:1000])
     for step in range(8):
-        pretraining.round(step / 8)
+        pretraining.step(step / 8)
     ours, theirs = (word_probabilities(sampler, side.eval(), all_words(sampler)) for side in (policy, truth))
     assert (ours - theirs).abs().sum() / 2 < 0.04
 
@@ -98,9 +98,9 @@ def test_pretraining_finds_the_distribution():
 def test_pretraining_stops_and_keeps_its_best_when_it_starts_to_memorise():
     sampler, policy = st.Sampler(BOXES, 12), st.LSTMPolicy(BOXES.arities, hidden=32, dropout=0)
     words = sampler.sample(st.GRUPolicy(5), 260).words
-    pretraining, losses = Pretraining(policy, sampler, words[:60], words[60:]), []
+    pretraining, losses = MaximumLikelihood(policy, sampler, words[:60], words[60:]), []
     while not pretraining.is_done:
-        losses.append(pretraining.round(0.1)["held_out_loss"])
+        losses.append(pretraining.step(0.1)["held_out_loss"])
     kept = -word_probabilities(sampler, policy.eval(), words[60:]).log().sum() / (words[60:] != st.PAD).sum()
     assert kept.item() == pytest.approx(min(losses), abs=1e-4)
     assert losses[-1] > 1.1 * min(losses)
@@ -109,7 +109,7 @@ def test_pretraining_stops_and_keeps_its_best_when_it_starts_to_memorise():
 def test_dreams_and_their_variations_obey_the_grammar():
     dreamer = Dreamer(ALGEBRA, 12)
     words = dreamer.invent(torch.full((300,), 12))
-    varied = Variations(ALGEBRA).of([(word, 0.5) for word in words], [], dreamer.weights)
+    varied = TreeEdits(ALGEBRA).varied([(word, 0.5) for word in words], [], dreamer.weights)
     assert ALGEBRA.admits(padded(words), 12).all()
     assert ALGEBRA.admits(padded(varied), 99).all()
     assert sum(ours != theirs for ours, theirs in zip(words, varied, strict=True)) > 250
@@ -129,11 +129,13 @@ def test_mismatch_costs_the_ink_that_differs_and_not_what_it_pushes_aside():
 
 def test_landmarks_cover_all_ink_and_move_with_it():
     images = torch.cat([blots(5), torch.full((1, 1, 20, 60), 255, dtype=torch.uint8)])
-    pixels, picture, y, x = patches(images)
+    pixels, picture, y, x = patches(images, 6)
     marks = torch.zeros(images.shape).index_put((picture, picture * 0, y, x), torch.tensor(1.0))
-    assert torch.nn.functional.max_pool2d(marks, 2 * COVER + 1, 1, COVER)[images > 0].all()
-    assert torch.allclose(pixels[:, SIDE * SIDE // 2], images[picture, 0, y, x] / 255)
-    assert patches(images[:5].roll((3, 11), (2, 3))).pixels.equal(pixels[picture < 5])
+    assert torch.nn.functional.max_pool2d(marks, 2 * COVERAGE_RADIUS + 1, 1, COVERAGE_RADIUS)[
+        images > 0
+    ].all()
+    assert torch.allclose(pixels[:, 13 * 13 // 2], images[picture, 0, y, x] / 255)
+    assert patches(images[:5].roll((3, 11), (2, 3)), 6).pixels.equal(pixels[picture < 5])
     assert textures(images).sum(1).equal(picture.bincount().float())
 
 
@@ -156,7 +158,7 @@ def test_an_evaluation_tells_a_perfect_generator_from_a_wrong_one(strips):
     truth = st.TreeGenerator(opinionated_policy(BOXES), st.Sampler(BOXES, 6))
     real = strips.render(truth.words(1500))
     stuck = st.GRUPolicy(5)
-    stuck.favour(torch.tensor([0, 0, 0, 0, 50.0]))
+    stuck.set_output_bias(torch.tensor([0, 0, 0, 0, 50.0]))
     good, bad = (st.evaluate(generator, strips, real) for generator in (truth, replace(truth, policy=stuck)))
     assert good.critic_accuracy == pytest.approx(0.5, abs=0.05)
     assert good.distinct == pytest.approx(good.real_distinct, abs=0.03)
@@ -186,16 +188,16 @@ def test_odd_grammars_train(grammar):
     assert trainer.sample(3) == grammar.unpack(words)
 
 
-def test_the_gauge_learns_widths_and_keeps_trees_on_the_canvas():
+def test_the_width_model_learns_widths_and_keeps_trees_on_the_canvas():
     sampler, policy = st.Sampler(BOXES, 40), st.LSTMPolicy(BOXES.arities, hidden=8).eval()
-    policy.favour(torch.tensor([1, 1, 1, 1, 0.5]).log())
+    policy.set_output_bias(torch.tensor([1, 1, 1, 1, 0.5]).log())
 
     def widths(words):
         return (words == 0).sum(1) * 0.05 + (words == 1).sum(1) * 0.1
 
     before = sampler.sample(policy, 2000).words
     small = before[widths(before) < 0.6]
-    policy.measure(small, widths(small))
-    assert policy.gauge.widths[1:3].tolist() == pytest.approx([0.05, 0.1], abs=0.015)
+    policy.fit_canvas(small, (torch.arange(100) < 100 * widths(small)[:, None]).byte()[:, None, None])
+    assert policy.width_model.widths[1:3].tolist() == pytest.approx([0.05, 0.1], abs=0.015)
     assert (widths(before) > 1.05).float().mean() > 0.1
     assert (widths(sampler.sample(policy, 2000).words) > 1.05).float().mean() < 0.02

@@ -31,7 +31,7 @@ def exact_values(sampler, policy, words):
 
 def estimator_of(policy, *arguments, **settings):
     estimator = st.MonteCarloEstimator(*arguments, **settings)
-    estimator.follow(policy)
+    estimator.update_policy(policy)
     return estimator
 
 
@@ -54,11 +54,11 @@ def test_rollouts_use_the_policy_as_it_was_when_followed():
     sampler, policy = st.Sampler(BOXES, 4), opinionated_policy(BOXES)
     episodes, estimator = sampler.sample(policy, 30), estimator_of(policy, 4000)
     before = exact_values(sampler, policy, episodes.words)
-    policy.favour(torch.tensor([9.0, 0, 0, 0, 0]))
+    policy.set_output_bias(torch.tensor([9.0, 0, 0, 0, 0]))
     after = exact_values(sampler, policy, episodes.words)
     assert not torch.allclose(before, after, atol=0.1)
     assert torch.allclose(estimator.estimate(episodes, SCORE), before, atol=0.025)
-    estimator.follow(policy)
+    estimator.update_policy(policy)
     assert torch.allclose(estimator.estimate(episodes, SCORE), after, atol=0.025)
 
 
@@ -99,7 +99,7 @@ def test_the_mean_baseline_leaves_out_the_own_word_and_padding():
 def test_the_entropy_bonus_is_in_bits_over_the_allowed_symbols():
     sampler, policy = st.Sampler(BOXES, 2), st.GRUPolicy(5)
     torch.nn.init.zeros_(policy.output.weight)
-    policy.favour(torch.zeros(5))
+    policy.set_output_bias(torch.zeros(5))
     episodes = st.Episodes(torch.tensor([[2, 0], [1, -1]]), sampler, 0)
     log_probabilities = sampler.log_probabilities(policy, episodes)
     assert torch.allclose(entropies(log_probabilities), torch.tensor([[math.log2(3), 1], [math.log2(3), 0]]))
@@ -133,7 +133,7 @@ def test_rollouts_continue_a_memory_that_grows():
 
 def test_the_learned_q_approaches_the_exact_one():
     sampler, policy = st.Sampler(BOXES, 3), st.GRUPolicy(5).eval()
-    estimator = st.ValueEstimator(5, trace=0, learning_rate=0.02)
+    estimator = st.ValueEstimator(5, td_lambda=0, learning_rate=0.02)
     for step in range(300):
         estimator.optimiser.param_groups[0]["lr"] = 0.02 * (1 - step / 300)
         episodes = sampler.sample(policy, 1000)
@@ -145,10 +145,10 @@ def test_a_wrong_value_network_does_not_bias_the_gradient_at_full_trace():
     sampler, policy = st.Sampler(BOXES, 4), opinionated_policy(BOXES).eval()
     every = all_words(sampler)
     exact = gradient(-(word_probabilities(sampler, policy, every) * SCORE(every)).sum(), policy)
-    estimator = st.ValueEstimator(5, trace=1, learning_rate=0)
+    estimator = st.ValueEstimator(5, td_lambda=1, learning_rate=0)
     torch.nn.init.normal_(estimator.network.gain.weight, std=0.1)
     episodes = sampler.sample(policy, 60_000)
-    expected = estimator.expect(episodes, SCORE)
+    expected = estimator.baseline(episodes, SCORE)
     advantage = advantages(estimator.estimate(episodes, SCORE) - expected, episodes.chosen, 0.0)
     losses = reinforce(sampler.log_probabilities(policy, episodes), episodes, advantage, 0)
     assert expected.std() > 0.1

@@ -41,7 +41,7 @@ def test_samples_follow_the_probabilities_that_the_loss_uses(constrained, make_p
 @pytest.mark.parametrize("limit", [1, 2, 7, 20])
 def test_even_a_policy_that_loves_operators_writes_whole_trees(thesis, limit):
     policy = st.GRUPolicy(len(thesis.alphabet))
-    policy.favour(60.0 * thesis.arities)
+    policy.set_output_bias(60.0 * thesis.arities)
     trees = thesis.unpack(st.Sampler(thesis, limit).sample(policy, 300).words)
     assert all(tree.is_complete and len(tree) == limit for tree in trees)
 
@@ -70,7 +70,7 @@ def test_the_loss_replays_the_dropout_of_sampling():
 @pytest.mark.parametrize("rectified", [True, False])
 def test_the_frequency_bias_gives_those_frequencies(rectified):
     policy, frequencies = st.GRUPolicy(5, rectified=rectified), torch.tensor([0.5, 0.3, 0.1, 0.09, 0.01])
-    policy.favour(frequencies.log())
+    policy.set_output_bias(frequencies.log())
     torch.nn.init.zeros_(policy.output.weight)
     logits, _ = policy(torch.tensor([[st.PAD]]), policy.start(1))
     assert torch.allclose(logits[0, 0].softmax(0), frequencies)
@@ -80,7 +80,7 @@ def test_a_policy_that_does_not_suit_is_named():
     with pytest.raises(st.ConfigError, match="rates 4 symbols, but the grammar has 5"):
         st.Sampler(BOXES, 3).sample(st.GRUPolicy(4), 1)
     broken = st.GRUPolicy(5)
-    broken.favour(torch.full((5,), torch.nan))
+    broken.set_output_bias(torch.full((5,), torch.nan))
     with pytest.raises(st.RunError, match="not finite"):
         st.Sampler(BOXES, 3).sample(broken, 1)
 
@@ -124,7 +124,7 @@ def test_the_odds_of_a_repeat_follow_how_often_the_symbol_has_come():
     for parameter in policy.parameters():
         torch.nn.init.zeros_(parameter)
     policy.lookup.bias.data[2 * KEY :] = torch.tensor([7, 0.25, 1, 1, 1, 1, *[math.exp(-0.5)] * 7]).log()
-    logits = policy.along(torch.tensor([[0, 1, 0, 0, 2]]))[0]
+    logits = policy.sequence_logits(torch.tensor([[0, 1, 0, 0, 2]]))[0]
     odds = (logits - logits[:, 2:]).exp()
     # 1 for any symbol, and for each earlier use 7 if it is the only one, 0.25 if one of two, and else 1.
     assert odds.tolist() == [

@@ -1,6 +1,5 @@
 """Default settings on a domain whose pictures do not run from left to right."""
 
-import random
 from collections import Counter
 
 import pytest
@@ -8,9 +7,8 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees.grammar import padded
-from seqgan_trees.readers import Evolution
-from seqgan_trees.readers.mutations import Mutations
-from seqgan_trees.training.decoding import Decoding
+from seqgan_trees.readers.edits import TreeEdits
+from seqgan_trees.readers.search import Evolution
 
 from toys import ALGEBRA, BOXES, StripRenderer, draw_boxes, read, written_by_masks
 
@@ -32,7 +30,7 @@ def test_defaults_learn_the_trees_and_their_frequencies_and_read_without_a_netwo
     counts = Counter(generator.sample(2000, seed=0))
     counts.subtract(TREES * 5)
     assert sum(map(abs, counts.values())) / 2 / 2000 < 0.1
-    assert generator.reader is None
+    assert isinstance(generator.reader, st.SearchReader)
     unseen = read(BOXES, "row frame dot ring dot")
     assert generator.read([draw_boxes(unseen)], renderer) == [unseen]
 
@@ -40,10 +38,10 @@ def test_defaults_learn_the_trees_and_their_frequencies_and_read_without_a_netwo
 def test_search_sees_through_noise():
     renderer, trees = st.TreeRenderer(BOXES, draw_boxes), TREES[::20]
     noisy = renderer.render(BOXES.pack(trees)) + 30 * torch.randn(len(trees), *renderer.shape)
-    search = Evolution(BOXES, renderer, noisy.clamp(0, 255).byte(), 12)
+    search = Evolution(noisy.clamp(0, 255).byte(), st.ReadingTask(BOXES, renderer, 12))
     for _ in range(10):
-        search.round()
-    assert search.shares()["read_exactly"] == 0
+        metrics = search.step(0)
+    assert metrics["read_exactly"] == 0
     assert [BOXES.decode(word) for word in search.words()] == trees
 
 
@@ -52,16 +50,16 @@ def test_on_a_strip_a_network_takes_over_if_search_leaves_even_a_few_unread(unre
     renderer = StripRenderer(BOXES)
     real = renderer.render(BOXES.pack([read(BOXES, "frame dot")] * 20))
     real[:unreadable] = 77
-    decoding = Decoding(st.Sampler(BOXES, 6), renderer, real, st.Config(), torch.device("cpu"))
-    assert decoding.round(0)["read_exactly"] == 1 - unreadable / 20
-    decoding.round(0.5)
-    assert (decoding.reader is not None) == has_network
+    trainer = st.Trainer(BOXES, renderer, real, config=st.Config(max_length=6, rounds=1))
+    trainer.fit(iterations=4, progress=False)
+    assert trainer.history[0]["read_exactly"] == 1 - unreadable / 20
+    assert isinstance(trainer.generator.reader, st.StripReader) == has_network
 
 
 def test_mutations_keep_to_the_sorts_and_reach_every_small_tree():
-    mutations, words = Mutations(ALGEBRA, random.Random(0)), [ALGEBRA.encode(ALGEBRA.parse("x = x"))]
+    edits, words = TreeEdits(ALGEBRA), [ALGEBRA.encode(ALGEBRA.parse("x = x"))]
     for _ in range(20_000):
-        if len(word := mutations.of(words[-1], words)) < 8:
+        if len(word := edits.mutated(words[-1], words)) < 8:
             words.append(word)
     assert ALGEBRA.admits(padded(words), 7).all()
     assert set(ALGEBRA.unpack(padded(words))) >= set(written_by_masks(ALGEBRA, 5))
@@ -77,8 +75,8 @@ def test_mutations_keep_to_the_sorts_and_reach_every_small_tree():
     ids=["shared operands", "shared operator", "rotation"],
 )
 def test_one_mutation_often_regroups_a_tree_since_like_pictures_lie_that_way(before, after):
-    mutations, word = Mutations(BOXES, random.Random(0)), BOXES.encode(read(BOXES, before))
-    children = [mutations.of(word, [word]) for _ in range(20_000)]
+    edits, word = TreeEdits(BOXES), BOXES.encode(read(BOXES, before))
+    children = [edits.mutated(word, [word]) for _ in range(20_000)]
     assert children.count(BOXES.encode(read(BOXES, after))) > 10
 
 

@@ -91,7 +91,7 @@ def test_a_prefix_is_scored_without_what_follows_it():
         st.CriticScorer(BOXES, None, critic, REWARDS["log_odds"]),
     )
     values, expected = (
-        method(episodes, score) for method in (st.PrefixEstimator().estimate, st.PrefixEstimator().expect)
+        method(episodes, score) for method in (st.PrefixEstimator().estimate, st.PrefixEstimator().baseline)
     )
     alone = torch.stack([critic(episodes.words[:, :stop]) for stop in range(1, 7)], 1)
     assert torch.allclose(values, alone * episodes.chosen, atol=1e-5)

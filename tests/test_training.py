@@ -63,16 +63,18 @@ def test_the_schedule_is_that_of_algorithm_8_1():
     events = []
 
     class Noting(st.MonteCarloEstimator):
-        def follow(self, policy):
-            events.append("follow")
-            super().follow(policy)
+        def update_policy(self, policy):
+            events.append("update_policy")
+            super().update_policy(policy)
 
     config = replace(QUICK, policy_steps=3, critic_steps=2, critic_growth=10, critic_growth_interval=2)
     trainer = make_trainer(config, estimator=Noting())
     trainer.game.policy_step = lambda: events.append("policy") or {"reward": 0}
     trainer.game.critic_step = lambda count: events.append(count) or {"critic_accuracy": 0}
     trainer.fit(iterations=3, progress=False)
-    assert events == ["follow"] + [event for n in (64, 64, 74) for event in ["policy"] * 3 + [n, n, "follow"]]
+    assert events == ["update_policy"] + [
+        event for n in (64, 64, 74) for event in ["policy"] * 3 + [n, n, "update_policy"]
+    ]
 
 
 @pytest.mark.parametrize(("reset", "steps"), [(False, 12), (True, 4)])
@@ -176,7 +178,7 @@ def test_a_damaged_or_newer_run_says_so(tmp_path, name, damage, message):
         (lambda: make_trainer().sample(1, temperature=0), "temperature must be a positive number"),
         (lambda: st.Config(constrained=False), "True for a warm start"),
         (lambda: st.Config(held_out=1), "held_out must be"),
-        (lambda: st.ValueEstimator(5, trace=2), "between 0 and 1"),
+        (lambda: st.ValueEstimator(5, td_lambda=2), "between 0 and 1"),
         (lambda: st.MonteCarloEstimator(0), "at least 1"),
         (lambda: st.Trainer(BOXES, StripRenderer(BOXES), []), "no real pictures"),
         (
@@ -204,7 +206,7 @@ def test_a_collapse_is_reported_and_the_better_policy_kept(tmp_path, strips):
     trainer = st.Trainer(BOXES, strips, real, config=config, out=tmp_path)
     trainer.fit(iterations=1, progress=False)
     before = trainer.sample(200, seed=0)
-    trainer.policy.favour(torch.tensor([500.0, 0, 0, 0, 0]))
+    trainer.policy.set_output_bias(torch.tensor([500.0, 0, 0, 0, 0]))
     with pytest.warns(UserWarning, match="has collapsed.* keeps the policy of iteration 1 of 4"):
         trainer.fit(iterations=3, progress=False)
     assert [(row["kept"], row["collapsed"]) for row in trainer.history] == [(1, 0), (0, 1), (0, 1), (0, 1)]
@@ -215,9 +217,9 @@ def test_the_critic_never_trains_on_the_held_out_pictures():
     marked = torch.zeros(200, *StripRenderer.shape, dtype=torch.uint8)
     marked[:, 0, -1, -1] = torch.arange(1, 201)
     trainer = st.Trainer(BOXES, StripRenderer(BOXES), marked, config=replace(QUICK, held_out=0.2))
-    seen, lesson = set(), trainer.critic.lesson
-    trainer.critic.lesson = lambda images, labels: (
-        seen.update(images[:, 0, -1, -1].tolist()) or lesson(images, labels)
+    seen, loss = set(), trainer.critic.loss
+    trainer.critic.loss = lambda images, labels: (
+        seen.update(images[:, 0, -1, -1].tolist()) or loss(images, labels)
     )
     for _ in range(3):
         trainer.game.critic_step(200)

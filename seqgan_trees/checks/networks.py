@@ -60,9 +60,12 @@ def check_policy(policy: Policy, grammar: Grammar | None) -> None:
         policy, lambda: -forward(previous, start(BATCH))[0].log_softmax(2)[..., 0].sum(), symbols > 1
     )
     for favourite in {0, symbols - 1}:
-        call("favour", policy.favour, -30.0 * (torch.arange(symbols) != favourite))
+        call("set_output_bias", policy.set_output_bias, -30.0 * (torch.arange(symbols) != favourite))
         first = forward(previous[:, :1], start(BATCH))[0]
-        require((first.argmax(2) == favourite).all(), "favour must set the output's bias to the log-weights")
+        require(
+            (first.argmax(2) == favourite).all(),
+            "set_output_bias must set the output's bias to the log-weights",
+        )
 
 
 def check_critic(critic: Critic, shape: tuple[int, int, int] | None) -> None:
@@ -102,7 +105,7 @@ def check_critic(critic: Critic, shape: tuple[int, int, int] | None) -> None:
         "forward must return log-odds, which go below 0; leave out the last sigmoid",
     )
     require(
-        logits[is_real].mean() > logits[~is_real].mean(), "its lesson must raise the verdict on real examples"
+        logits[is_real].mean() > logits[~is_real].mean(), "its loss must raise the verdict on real examples"
     )
     learned = [parameter.clone() for parameter in critic.parameters()]
     call("reset", critic.reset)
@@ -113,9 +116,9 @@ def check_critic(critic: Critic, shape: tuple[int, int, int] | None) -> None:
 
 
 def _loss(critic: Critic, examples: Tensor, is_real: Tensor) -> Tensor:
-    loss, logits = call("lesson", critic.lesson, examples, is_real)
-    tensor("lesson, second,", logits, (len(examples),), torch.float32)
-    return tensor("lesson, first,", loss, (), torch.float32)
+    loss, logits = call("loss", critic.loss, examples, is_real)
+    tensor("loss, second,", logits, (len(examples),), torch.float32)
+    return tensor("loss, first,", loss, (), torch.float32)
 
 
 def _require_gradient(network: nn.Module, loss: Callable[[], Tensor], can_learn: bool) -> None:

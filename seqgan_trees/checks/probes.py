@@ -59,5 +59,5 @@ def describe(value: Any) -> str:
 def random_words(grammar: Grammar) -> Tensor:
     """Return (BATCH, length) whole trees, in which each arity is about as common."""
     policy, arities = SequencePolicy(len(grammar.alphabet), hidden=1).eval(), grammar.arities
-    policy.favour(-arities.bincount()[arities].log())
+    policy.set_output_bias(-arities.bincount()[arities].log())
     return Sampler(grammar, grammar.smallest + 8).sample(policy, BATCH).words

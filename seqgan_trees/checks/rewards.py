@@ -10,7 +10,7 @@ from seqgan_trees.grammar import PAD, ArityGrammar, Grammar, Symbol
 from seqgan_trees.policies import Sampler, SequencePolicy
 from seqgan_trees.rewards import REWARDS, CriticScorer, RewardEstimator
 
-LESSONS, BATCH = 20, 64
+STEPS, BATCH = 20, 64
 
 
 class _Counter(Critic):
@@ -31,16 +31,18 @@ def check_estimator(estimator: RewardEstimator, grammar: Grammar | None) -> None
     sampler = Sampler(grammar, grammar.smallest + 6)
     policy = SequencePolicy(len(grammar.alphabet), hidden=1).eval()
     score = CriticScorer(grammar, None, _Counter(), REWARDS["log_odds"])
-    call("follow", estimator.follow, policy)
-    for _ in range(LESSONS):  # for those that learn
+    call("update_policy", estimator.update_policy, policy)
+    for _ in range(STEPS):  # for those that learn
         episodes = sampler.sample(policy, BATCH).trimmed()
         words, shape = episodes.words.clone(), tuple(episodes.words.shape)
-        expected = tensor("expect", call("expect", estimator.expect, episodes, score), shape, torch.float32)
+        expected = tensor(
+            "baseline", call("baseline", estimator.baseline, episodes, score), shape, torch.float32
+        )
         values = tensor(
             "estimate", call("estimate", estimator.estimate, episodes, score), shape, torch.float32
         )
         require(words.equal(episodes.words), "it changes episodes.words in place; clone them first")
-    for name, result in {"estimate": values, "expect": expected}.items():
+    for name, result in {"estimate": values, "baseline": expected}.items():
         require(not result.requires_grad, f"{name} must be a constant to the policy's loss; detach it")
         require(
             not result[words == PAD].any(),
@@ -48,7 +50,7 @@ def check_estimator(estimator: RewardEstimator, grammar: Grammar | None) -> None
         )
     require(
         expected[:, 0].max() - expected[:, 0].min() < 1e-4,
-        "expect must depend only on the symbols before each position, or it biases the gradient",
+        "baseline must depend only on the symbols before each position, or it biases the gradient",
     )
     rewards, last = score(words), values.gather(1, episodes.chosen.sum(1, keepdim=True) - 1)[:, 0]
     require(

@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 import seqgan_trees
 
-DEFAULT_MINUTES = 20
+DEFAULT_MINUTES, MIN_CONFIDENCE = 20, 0.8
 PRESETS = [f"thesis-{number}" for number in range(1, 6)]
 TEXT_FORMATS, STYLES = ["latex", "tree", "json"], ["inline", "display"]
 RUN = "a run's folder, or arxiv for the package's own"
@@ -19,6 +20,13 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}\n")
 
 
+def _probability(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"it must be a number from 0 to 1, not {text}")
+
+
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(prog="seqgan-trees", description=seqgan_trees.__doc__)
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
@@ -26,6 +34,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     train = commands.add_parser("train", help="learn formulas from pictures or sources")
     train.add_argument("data", metavar="DATA", help=DATA)
     train.add_argument("--out", metavar="RUN", type=Path, required=True, help="the folder to save the run in")
+    train.add_argument(
+        "--start", metavar="RUN|arxiv|none", help="the run to tune; default: arxiv, and none with --preset"
+    )
     train.add_argument("--resume", action="store_true", help="go on from the folder's last checkpoint")
     train.add_argument(
         "--minutes", type=float, help=f"with no limit: {DEFAULT_MINUTES}, or a preset's length"
@@ -54,6 +65,19 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     read.add_argument("images", metavar="IMAGES", help="a picture, or a folder tree, zip or tar of them")
     read.add_argument("--format", choices=TEXT_FORMATS, default="latex")
     read.add_argument("--names", action="store_true", help="start each line with the file's name and a tab")
+    read.add_argument(
+        "--min-confidence",
+        metavar="P",
+        type=_probability,
+        default=MIN_CONFIDENCE,
+        help=f"print an empty line below it (default: {MIN_CONFIDENCE}); 0 prints every best guess",
+    )
+
+    reader = commands.add_parser("train-reader", help="train a reader like the package's; needs TeX")
+    reader.add_argument("formulas", metavar="FILE", help="one LaTeX formula a line, perhaps gzipped")
+    reader.add_argument("--out", metavar="RUN", required=True, help="a new folder, or one to go on in")
+    reader.add_argument("--minutes", type=float, default=90, help="in all (default: 90)")
+    reader.add_argument("--start", metavar="RUN", help="go on training this run's reader")
 
     render = commands.add_parser("render", help="draw formulas as PNG files, with a manifest")
     render.add_argument("formulas", metavar="FILE", help="one LaTeX formula a line, or - for standard input")
@@ -70,7 +94,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             "--dpi", type=float, help="at which the pictures' font is 10 pt; default: as found"
         )
 
-    for command in (train, sample, read, evaluate):
+    for command in (train, sample, read, reader, evaluate):
         command.add_argument(
             "--device", default="auto", help="cpu, cuda, cuda:1, …; default: CUDA if there is one"
         )

@@ -12,9 +12,9 @@ from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS
 from seqgan_trees.formulas.corpus import lines_of
+from seqgan_trees.runs.folder import REPORT, RunFolder
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import chosen
-from seqgan_trees.training.folder import REPORT, RunFolder
 
 
 def train(options: Namespace) -> None:
@@ -27,11 +27,13 @@ def train(options: Namespace) -> None:
     config = replace(preset.config, **changes) if preset else st.Config(**changes)
     if is_first and not options.resume:  # before the data, which may take minutes
         folder.require_unused()
+    start = None if settings["start"] == "none" else st.load(settings["start"], device="cpu")
     grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
     display = settings["style"] == "display" if "style" in settings else None
     renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
     real = formulas.load_formulas(options.data, renderer)
     run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0), "device": device}
+    run["start"] = start
     if preset:
         trainer = replace(preset, config=config).trainer(grammar, renderer, real, **run)
     else:
@@ -62,13 +64,38 @@ def sample(options: Namespace) -> None:
 def read(options: Namespace) -> None:
     generator = st.load(options.run, device=options.device)
     if not generator.reader:
-        raise st.RunError(f"{options.run} has no reader: only a warm start from many pictures trains one")
-    renderer = _renderer(generator, options)
-    real = st.load_images(options.images, renderer)
-    trees = dict(zip(real.names, generator.read(real, renderer), strict=True))
-    for name in sorted([*trees, *real.skipped]):
-        text = FORMATS[options.format](generator.grammar, tree) if (tree := trees.get(name)) else ""
-        print(f"{name}\t{text}" if options.names else text)
+        raise st.RunError(f"{options.run} has no reader: only a warm start from pictures trains one")
+    renderer, path = _renderer(generator, options), options.images
+    pictures = st.open_images(path) if generator.reader.reads_originals else st.load_images(path, renderer)
+    readings = dict(zip(pictures.names, generator.readings(pictures, renderer), strict=True))
+    readings |= dict.fromkeys(pictures.skipped, st.Reading(None, 0.0))
+    unsure = 0
+    for name, (tree, confidence) in sorted(readings.items()):
+        shown = tree if confidence >= options.min_confidence else None
+        unsure += shown is None
+        line = FORMATS[options.format](generator.grammar, shown) if shown else ""
+        if options.format == "json":  # the root's own fields, and one more
+            line = (
+                f'{{"confidence": {confidence:.4f}, {line[1:]}'
+                if shown
+                else f'{{"confidence": {confidence:.4f}}}'
+            )
+        print(f"{name}\t{line}" if options.names else line)
+    if unsure:
+        sys.stdout.flush()
+        advice = "; --min-confidence 0 prints every best guess" * (options.min_confidence > 0)
+        count = f"{unsure:,} of the {len(readings):,} pictures have no reading with a confidence of {options.min_confidence:g}"
+        if unsure == len(readings):
+            raise st.DataError(f"nothing was read: {count}{advice}")
+        print(f"seqgan-trees: {count}{advice}", file=sys.stderr)
+
+
+def train_reader(options: Namespace) -> None:
+    from seqgan_trees.formulas.recognition import training  # only now, since it imports SciPy
+
+    training.train_reader(
+        options.formulas, options.out, options.minutes, start=options.start, device=options.device
+    )
 
 
 def render(options: Namespace) -> None:

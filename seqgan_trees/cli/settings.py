@@ -10,13 +10,13 @@ from typing import Any
 
 from seqgan_trees.cli.arguments import PRESETS, STYLES
 from seqgan_trees.errors import ConfigError
+from seqgan_trees.runs.folder import CHECKPOINT, readable
 from seqgan_trees.training import Config
-from seqgan_trees.training.folder import readable
 
 COMMAND = "command.json"
 NUMBERS: dict[str, Any] = {"minutes": int | float, "iterations": int, "seed": int, "dpi": int | float}
 CHOICES = {"preset": PRESETS, "style": STYLES}
-OPTIONS = [*NUMBERS, *CHOICES]
+OPTIONS = [*NUMBERS, *CHOICES, "start"]
 
 
 def gather(options: argparse.Namespace) -> dict[str, Any]:
@@ -32,7 +32,8 @@ def gather(options: argparse.Namespace) -> dict[str, Any]:
                 name: value for name, value in settings.items() if name not in ("minutes", "iterations")
             }
         settings |= layer
-    return settings
+    is_resumed = options.resume and (options.out / CHECKPOINT).exists()  # a run that names no start had none
+    return {"start": "none" if is_resumed or "preset" in settings else "arxiv"} | settings
 
 
 def _from_file(path: Path) -> dict[str, Any]:
@@ -50,6 +51,8 @@ def _from_file(path: Path) -> dict[str, Any]:
         if name in NUMBERS and (isinstance(value, bool) or not isinstance(value, NUMBERS[name])):
             wanted = "an integer" if NUMBERS[name] is int else "a number"
             raise ConfigError(f"{name} in {path} must be {wanted}, not {value!r}")
+        if name == "start" and not isinstance(value, str):
+            raise ConfigError(f"start in {path} must be a run's folder, arxiv or none, not {value!r}")
         if name in CHOICES and value not in CHOICES[name]:
             raise ConfigError(f"{name} in {path} must be one of {', '.join(CHOICES[name])}, not {value!r}")
     return settings

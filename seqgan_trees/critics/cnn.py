@@ -29,6 +29,7 @@ class CNNCritic(Critic):
 
     def __init__(self, shape: tuple[int, int, int], *, whole_canvas: bool = False) -> None:
         super().__init__()
+        self.settings = {"shape": shape, "whole_canvas": whole_canvas}
         self.shape = tuple(shape)
         channels, *sides = shape
         pools = [LONG_POOLS if side >= LONG_SIDE else SHORT_POOLS for side in sides]

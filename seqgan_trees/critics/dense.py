@@ -28,6 +28,7 @@ class DenseCritic(Critic):
 
     def __init__(self, shape: tuple[int, int, int], hidden: Sequence[int] = (40,)) -> None:
         super().__init__()
+        self.settings = {"shape": shape, "hidden": list(hidden)}
         self.shape = tuple(shape)
         self.network = DenseNetwork(math.prod(shape), *hidden, 1)
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 from typing_extensions import override
 
 from seqgan_trees.critics.base import Critic
-from seqgan_trees.renderers.ink import SIDE, ink_extent, patches
+from seqgan_trees.renderers.ink import ink_extent, patches
 from seqgan_trees.runtime import ranks
 
 PATCH_VOTE, BEST_VOTE = 0.5, 3  # the most that a patch costs, and how many times that it can add
@@ -25,11 +25,15 @@ class PatchCritic(Critic):
     So each patch has a vote of its own, for being commoner in real pictures than in generated ones.
     """
 
-    def __init__(self, shape: tuple[int, int, int], *, width: int = 96) -> None:
+    def __init__(self, shape: tuple[int, int, int], *, width: int = 96, patch_radius: int = 6) -> None:
         super().__init__()
-        self.shape = tuple(shape)
+        self.settings = {"shape": shape, "width": width, "patch_radius": patch_radius}
+        self.shape, self.patch_radius = tuple(shape), patch_radius
         self.patch = nn.Sequential(
-            nn.Linear(shape[0] * SIDE * SIDE, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
+            nn.Linear(shape[0] * (2 * patch_radius + 1) ** 2, width),
+            nn.ReLU(),
+            nn.Linear(width, width),
+            nn.ReLU(),
         )
         self.vote = nn.Linear(width, 1)
         nn.init.zeros_(self.vote.weight)
@@ -44,7 +48,7 @@ class PatchCritic(Critic):
         return (WHOLE_VERDICT * (whole / WHOLE_VERDICT).tanh()).index_add(0, picture, PATCH_VOTE * gains)
 
     @override
-    def lesson(self, images: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor]:
+    def loss(self, images: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor]:
         whole, votes, picture = self._log_odds(images)
         of_patches = functional.binary_cross_entropy_with_logits(
             votes, is_real[picture].float(), reduction="sum"
@@ -54,7 +58,7 @@ class PatchCritic(Critic):
 
     def _log_odds(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the log-odds of each picture and of each patch, and the picture that each patch is in."""
-        pixels, picture, _, _ = patches(images)
+        pixels, picture, _, _ = patches(images, self.patch_radius)
         features = self.patch(3 * pixels)
         blank = features.new_zeros(len(images), features.shape[1])
         total = blank.index_add(0, picture, features) / 4

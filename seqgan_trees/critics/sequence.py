@@ -23,6 +23,7 @@ class SequenceCritic(Critic):
 
     def __init__(self, symbols: int, *, width: int = 64, window: int = 3, dropout: float = 0.25) -> None:
         super().__init__()
+        self.settings = {"symbols": symbols, "width": width, "window": window, "dropout": dropout}
         self.embedding = nn.Embedding(symbols + 1, width // 2)
         nn.init.normal_(self.embedding.weight, std=0.3)
         self.convolution = nn.Conv1d(width // 2 + LONGEST_REPEAT + 1, width, window)
@@ -47,7 +48,7 @@ class SequenceCritic(Critic):
         return functional.pad(evidence * (shown != PAD) / 4, (0, words.shape[1] - length)).cumsum(1)
 
     @override
-    def lesson(self, images: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor]:
+    def loss(self, images: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor]:
         logits, used = self.prefixes(images), images != PAD
         labels = is_real[:, None].expand_as(logits).float()
         total = functional.binary_cross_entropy_with_logits(logits, labels, used.float(), reduction="sum")

@@ -25,13 +25,16 @@ Entry = tuple[str, int, Callable[[], bytes]]
 
 
 @contextmanager
-def open_files(path: Path, *, within: bool = False) -> Iterator[Files]:
-    """Yield the files that are not hidden. With `within`, links that lead out of a folder are left out."""
+def open_files(path: Path, *, within: bool = False, lone_suffix: str = "") -> Iterator[Files]:
+    """Yield the files that are not hidden. With `within`, links that lead out of a folder are left out.
+
+    A gzip file that holds no archive is one file, whose name ends in `lone_suffix`.
+    """
     if not path.exists():
         raise DataError(f"{path} does not exist")
     with ExitStack() as stack:
         try:
-            files = _visible(_entries(path, stack, within), path)
+            files = _visible(_entries(path, stack, within, lone_suffix), path)
         except DAMAGE as error:
             raise DataError(f"{path} is damaged or cannot be read: {error}") from None
         yield files
@@ -45,7 +48,7 @@ def is_archive(name: str) -> bool:
     return suffix(name) in (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
 
 
-def _entries(path: Path, stack: ExitStack, within: bool) -> Iterator[Entry]:
+def _entries(path: Path, stack: ExitStack, within: bool, lone_suffix: str) -> Iterator[Entry]:
     if path.is_dir():
         yield from _in_folder(path, within)
     elif suffix(path.name) == ".zip" or (suffix(path.name) != ".tar" and zipfile.is_zipfile(path)):
@@ -53,11 +56,7 @@ def _entries(path: Path, stack: ExitStack, within: bool) -> Iterator[Entry]:
         infos = (info for info in archive.infolist() if not info.is_dir())
         yield from ((info.filename, info.file_size, partial(archive.read, info)) for info in infos)
     elif suffix(path.name) == ".gz" and suffix(path.stem) != ".tar" and not tarfile.is_tarfile(path):
-        yield (
-            f"{path.stem.removesuffix('.tex')}.tex",
-            0,
-            partial(_unzipped, path),
-        )  # as arXiv sends a lone file
+        yield path.stem.removesuffix(lone_suffix) + lone_suffix, 0, partial(_unzipped, path)
     elif is_archive(path.name) or (not suffix(path.name)[1:].isalpha() and tarfile.is_tarfile(path)):
         tape = stack.enter_context(tarfile.open(path))  # noqa: SIM115
         yield from ((info.name, info.size, partial(_extracted, tape, info)) for info in tape if info.isfile())

@@ -1,10 +1,14 @@
 """Real pictures in memory, and perhaps their sources."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol, overload
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from seqgan_trees.data.packed import Index, Packed, pack
@@ -14,6 +18,30 @@ from seqgan_trees.renderers import Renderer, check_images
 from seqgan_trees.renderers.paper import Picture, as_image
 
 SURVEYED = 200  # pictures from which a renderer learns how to frame them all
+Opener = Callable[[], Image.Image]
+
+
+@dataclass(frozen=True, eq=False)
+class Originals:
+    """Pictures as they came, each decoded when it is asked for. A list of rows selects some."""
+
+    openers: Sequence[Opener]
+    names: tuple[str, ...] = ()
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.openers)
+
+    @overload
+    def __getitem__(self, index: int) -> Image.Image: ...
+    @overload
+    def __getitem__(self, index: list[int]) -> "Originals": ...
+    def __getitem__(self, index: int | list[int]) -> "Image.Image | Originals":
+        return (
+            Originals([self.openers[row] for row in index])
+            if isinstance(index, list)
+            else self.openers[index]()
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +51,7 @@ class ImageSet:
     images: Tensor | Packed
     """(count, channels, height, width) uint8."""
     sources: tuple[str, ...] = ()
-    """If any are known, each picture's text, empty where it is not: that of the `1.tex` beside a `1.png`."""
+    """If any are known, each picture's text, empty where it is not: that of a source file beside it."""
     label: str = "real"
     """What a run's files call these pictures."""
     names: tuple[str, ...] = ()
@@ -34,6 +62,12 @@ class ImageSet:
     """The files that could not be used, each with the reason."""
     framed_for: Mapping[str, Any] | None = None
     """The renderer's settings when they were loaded."""
+    kept: Mapping[int, Opener] = field(default_factory=dict)
+    """By row, the originals of the pictures that framing has changed."""
+    cut_off: frozenset[int] = frozenset()
+    """The rows whose pictures the canvas cannot hold."""
+    unlike: str = ""
+    """Why the renderer cannot resemble them, if it cannot."""
 
     def __post_init__(self) -> None:
         if self.sources and len(self.sources) != len(self.images):
@@ -45,6 +79,29 @@ class ImageSet:
     def __getitem__(self, index: Index) -> Tensor:
         return self.images[index]
 
+    def originals(self, renderer: Renderer) -> Originals:
+        def opened(row: int) -> Image.Image:
+            return self.kept[row]() if row in self.kept else renderer.picture(self[row])
+
+        return Originals([partial(opened, row) for row in range(len(self))], self.names, self.skipped)
+
+    def comparable(self) -> "ImageSet":
+        """Return those that can be held against the renderer's pictures, and warn of what stands in the way."""
+        if self.unlike:
+            warnings.warn(f"the renderer cannot resemble the pictures: {self.unlike}", stacklevel=4)
+        if not self.cut_off or not isinstance(self.images, Packed):
+            return self
+        named = ", ".join(self.names[row] if self.names else str(row) for row in sorted(self.cut_off)[:10])
+        fault = "{:,} of the {:,} pictures do not fit the canvas of {}x{} pixels".format(
+            len(self.cut_off), len(self), *self.images.shape[:0:-1]
+        )
+        if not (rows := [row for row in range(len(self)) if row not in self.cut_off]):
+            raise DataError(f"{fault}: {named}")
+        warnings.warn(f"{fault}, and are left out: {named}", stacklevel=4)
+        images = Packed([self.images.blobs[row] for row in rows], self.images.shape)
+        sources, names = (part and tuple(part[row] for row in rows) for part in (self.sources, self.names))
+        return replace(self, images=images, sources=sources, names=names, kept={}, cut_off=frozenset())
+
 
 class Images(Protocol):
     """Pictures by index, each a PIL image, an array, or a tensor like one of the renderer's."""
@@ -55,6 +112,7 @@ class Images(Protocol):
 
 def as_image_set(real: Images, renderer: Renderer) -> ImageSet:
     """Check tensors against the renderer's pictures, and pass any others through its framing."""
+    _refuse_path(real)
     if len(real) == 0:
         raise DataError("there are no real pictures to learn from")
     if isinstance(real, ImageSet | Tensor):
@@ -71,13 +129,49 @@ def as_image_set(real: Images, renderer: Renderer) -> ImageSet:
         for image in images:
             check_images(image[None], renderer)
         return ImageSet(torch.stack(images))
-    frame, blobs = renderer.framing(as_image(real[row]) for row in spread(len(real), SURVEYED)), []
-    for row in range(len(real)):
+    frame = renderer.framing(as_image(real[row]) for row in spread(len(real), SURVEYED))
+    blobs, kept, cut_off = [], {}, set()
+    for row, opener in enumerate(as_originals(real, renderer).openers):
         try:
-            blobs.append(pack(frame(as_image(real[row]))))
+            framed = frame(opener())
         except DataError as error:
             raise DataError(f"real picture {row} is {error}") from None
-    return ImageSet(Packed(blobs, renderer.shape), framed_for=renderer.settings)
+        blobs.append(pack(framed.ink))
+        if not framed.is_exact:
+            kept[row] = opener
+        if framed.is_cut_off:
+            cut_off.add(row)
+    return ImageSet(
+        Packed(blobs, renderer.shape),
+        framed_for=renderer.settings,
+        kept=kept,
+        cut_off=frozenset(cut_off),
+        unlike=framed.unlike,
+    )
+
+
+def as_originals(real: Images, renderer: Renderer) -> Originals:
+    """Take tensors for the renderer's ink, and any other pictures as they are."""
+    _refuse_path(real)
+    if isinstance(real, Originals):
+        return real
+    if isinstance(real, ImageSet):
+        return real.originals(renderer)
+
+    def opened(row: int) -> Image.Image:
+        picture = real[row]
+        return (
+            renderer.picture(picture)
+            if isinstance(picture, Tensor) and picture.ndim == 3
+            else as_image(picture)
+        )
+
+    return Originals([partial(opened, row) for row in range(len(real))])
+
+
+def _refuse_path(real: object) -> None:
+    if isinstance(real, str | Path):
+        raise DataError(f"pictures are needed, and not the path {real}; pass st.load_images(path, renderer)")
 
 
 def spread(count: int, most: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""All that knows LaTeX: two grammars, two renderers with the same pixels, and the thesis's experiments."""
+"""All that knows LaTeX: two grammars, two renderers with the same pixels, a reader, and the thesis's experiments."""
 
 from seqgan_trees.formulas.arxiv import LatexGrammar, arxiv_grammar
 from seqgan_trees.formulas.canvas import Canvas
@@ -6,13 +6,20 @@ from seqgan_trees.formulas.corpus import load_formulas
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
 from seqgan_trees.formulas.presets import PRESETS, Preset
+from seqgan_trees.formulas.recognition.reader import FormulaReader
+from seqgan_trees.formulas.recognition.scaling import TRAINED
 from seqgan_trees.formulas.stand_in import stand_in_images, stand_in_trees
 from seqgan_trees.formulas.thesis import thesis_grammar
 from seqgan_trees.formulas.typeset import TypesetRenderer, build_fonts
+from seqgan_trees.runs import kinds
+
+kinds.register(LatexGrammar, TypesetRenderer, PdfLatexRenderer, FormulaReader)
+kinds.BUNDLED["arxiv"] = TRAINED
 
 __all__ = [
     "PRESETS",
     "Canvas",
+    "FormulaReader",
     "LatexGrammar",
     "PdfLatexRenderer",
     "Preset",

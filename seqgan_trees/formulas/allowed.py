@@ -1,11 +1,11 @@
 """What may reach TeX. A list of commands is the only guard that holds, as TeX can read any file."""
 
-import re
 from collections.abc import Set
 from functools import cache
 
 from seqgan_trees.formulas.fonts import bundled
 from seqgan_trees.formulas.spellings import TEXT_FONTS, USUAL
+from seqgan_trees.formulas.tokens import tokeniser
 from seqgan_trees.formulas.typeset.macros import MACROS
 from seqgan_trees.grammar.base import LONGEST_TEXT
 
@@ -25,7 +25,7 @@ nonumber notag protect relax boldmath unboldmath tiny scriptsize footnotesize sm
 ENVIRONMENTS = (
     "array subarray matrix pmatrix bmatrix Bmatrix vmatrix Vmatrix smallmatrix cases aligned gathered"
 )
-TOKEN = re.compile(r"\\(?:begin|end)\{([a-zA-Z]+\*?)\}|\\[a-zA-Z]+|\\.?|.", re.DOTALL)
+TOKEN = tokeniser(r"\\(?:begin|end)\{([a-zA-Z]+\*?)\}")
 
 
 @cache

@@ -5,7 +5,7 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 from typing_extensions import override
 
-from seqgan_trees.formulas import latex
+from seqgan_trees.formulas import latex, tokens
 from seqgan_trees.formulas.spellings import CAPITAL_GREEK, FUNCTIONS, FUNCTIONS_WITH_LIMITS, SPACES
 from seqgan_trees.grammar import Notation, Symbol, TypedGrammar
 from seqgan_trees.grammar.parsing import Lexeme
@@ -113,6 +113,8 @@ TYPED_FENCES = {
 
 class LatexGrammar(TypedGrammar):
     """A grammar with LaTeX templates, whose `parse` takes the many spellings that people use."""
+
+    lex = staticmethod(tokens.lex)
 
     @override
     def spellings(self, text: str) -> list[list[Lexeme]]:

@@ -66,3 +66,7 @@ class Canvas:
     def scaled_points(self, pixels: int) -> int:
         """Convert to TeX's unit, rounding as TeX does when it reads a length in big points."""
         return round(self.big_points(pixels) * 65536) * 7227 // 7200
+
+
+def usual_canvas(display: bool, dpi: int = 90) -> Canvas:
+    return Canvas(48 if display else 32, dpi=dpi, display=display)

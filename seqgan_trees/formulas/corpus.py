@@ -30,9 +30,9 @@ def load_formulas(path: str | Path, renderer: FormulaRenderer) -> ImageSet:
         return _drawn(lines_of(path.read_bytes(), str(path)), path, renderer)
     if suffix(path.name) == ".tex" and path.is_file():
         return _drawn(of_file(path), path, renderer)
-    with open_files(path) as files:
+    with open_files(path, lone_suffix=".tex") as files:
         if holds_pictures(files):
-            return images_of(files, path, renderer)
+            return images_of(files, path, renderer, ".tex")
         archives = [path / name for name in files if is_archive(name)] if path.is_dir() else []
     return _drawn(of_papers(path, archives), path, renderer)
 

@@ -26,13 +26,13 @@ def draw(formulas: list[str], canvas: Canvas, timeout: float) -> tuple[Array, di
         while kept := {index: text for index, text in enumerate(formulas) if index not in rejected}:
             rows = max(1, min(len(kept), PAGE_HEIGHT // (canvas.height + GUTTER)))
             printed, in_time = run_latex(_pages(kept, canvas, rows), folder, timeout)
-            faults = _faults(
+            reasons = faults(
                 printed, "it left TeX unable to go on" if in_time else f"over {timeout} s in TeX"
             )
-            if not faults:
+            if not reasons:
                 images[list(kept)] = _rasterise(folder, canvas, rows, len(kept), timeout)
                 break
-            rejected |= faults
+            rejected |= reasons
     return images, rejected
 
 
@@ -58,20 +58,20 @@ def _pages(formulas: dict[int, str], canvas: Canvas, rows: int) -> str:
     return "\n".join(lines)
 
 
-def _faults(printed: str, unfinished: str) -> dict[int, str]:
+def faults(printed: str, unfinished: str) -> dict[int, str]:
     """Read TeX's complaints, up to the first formula after which they cannot be trusted."""
     preamble, *reports = re.split(r"^@begin (?=\d+\s)", printed, flags=re.MULTILINE)
     if not reports:
         raise RenderError(f"pdflatex did not reach the first formula. It printed:\n{preamble[-1000:]}")
-    faults = {}
+    reasons = {}
     for report in reports:
         index, error = int(report.split(maxsplit=1)[0]), re.search(r"^! ?(.*\S)", report, re.MULTILINE)
         recovered = "@end 0" in report.splitlines()
         if error or not recovered:
-            faults[index] = error[1] if error else unfinished
+            reasons[index] = error[1] if error else unfinished
         if not recovered:
             break
-    return faults
+    return reasons
 
 
 def _rasterise(folder: Path, canvas: Canvas, rows: int, count: int, timeout: float) -> Array:

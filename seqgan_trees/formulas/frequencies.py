@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from seqgan_trees.formulas.thesis import thesis_grammar
+from seqgan_trees.formulas.tokens import lex
 
 # A rough guess at machine-learning papers, counted from no data. Every other symbol has weight 1.
 GUESSED = {
@@ -69,7 +70,7 @@ def symbol_frequencies(sources: Sequence[str] = ()) -> dict[str, float]:
 
 def _names_in(source: str) -> list[str]:
     # Leave one space after each command, and none elsewhere.
-    tokens = re.findall(r"\\[a-zA-Z]+|\\.|\S", re.sub(r"(?<!\\)%.*", "", source))
+    tokens = [token for token, _ in lex(re.sub(r"(?<!\\)%.*", "", source))]
     tidy = "".join(f"{token} " if token[1:].isalpha() else token for token in tokens)
     names = Counter(token.lastgroup or token[0].strip("\\ ") for token in TOKEN.finditer(tidy))
     names["abs"], names["norm"] = names["abs"] // 2, names["norm"] // 2  # bars come in pairs

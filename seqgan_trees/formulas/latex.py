@@ -13,7 +13,8 @@ from lark import Token
 
 from seqgan_trees.errors import ParseError
 from seqgan_trees.formulas import spellings
-from seqgan_trees.grammar.parsing import Lexeme, lex
+from seqgan_trees.formulas.tokens import lex
+from seqgan_trees.grammar.parsing import Lexeme
 
 DEEPEST = 50  # groups within groups
 SPACES = {space: rank for rank, space in enumerate(spellings.SPACES.values())}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,7 +15,9 @@ from seqgan_trees.formulas.allowed import allow_list, refusal
 from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.programs import GHOSTSCRIPT, PDFLATEX
+from seqgan_trees.formulas.typeset import TypesetRenderer
 from seqgan_trees.grammar import PAD, Grammar
+from seqgan_trees.runtime.state import State
 
 SMALLEST_DOCUMENT, LARGEST_DOCUMENT = 50, 2000  # formulas
 
@@ -59,6 +62,12 @@ class PdfLatexRenderer(FormulaRenderer):
                 )
         PDFLATEX.locate()
         GHOSTSCRIPT.locate()
+
+    @classmethod
+    @override
+    def from_settings(cls, settings: State, **context: Any) -> Any:
+        """A saved run gets the typesetter, which draws the same pixels and needs no TeX."""
+        return TypesetRenderer.from_settings(settings, **context)
 
     @override
     def render(self, sequences: Tensor) -> Tensor:

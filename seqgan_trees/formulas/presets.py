@@ -10,6 +10,7 @@ from seqgan_trees.grammar import Grammar
 from seqgan_trees.policies import GRUPolicy
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards import MonteCarloEstimator
+from seqgan_trees.runs import TreeGenerator
 from seqgan_trees.runtime.devices import Device
 from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.training import Config, Trainer
@@ -30,13 +31,14 @@ class Preset:
         renderer: Renderer,
         real: ImageSet,
         *,
+        start: str | Path | TreeGenerator | None = None,
         out: str | Path | None = None,
         resume: bool = False,
         seed: int = 0,
         device: Device = "auto",
     ) -> Trainer:
         config = self.config
-        if self.frequency_bias:
+        if self.frequency_bias and not start:
             config = replace(config, frequencies=symbol_frequencies(real.sources))
         with seeded(seed, "weights"):
             policy = GRUPolicy(len(grammar.alphabet), hidden=32, layers=2, dropout=0.2, rectified=True)
@@ -50,7 +52,8 @@ class Preset:
             resume=resume,
             seed=seed,
             device=device,
-            policy=policy,
+            start=start,
+            policy=None if start else policy,
             critic=critic,
             estimator=estimator,
             config=config,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from seqgan_trees.errors import RenderError
 
-PREAMBLE = r"\documentclass{article}\usepackage{amsmath,amssymb}\nofiles\begin{document}"
+PREAMBLE = r"\documentclass{article}\usepackage{amsmath,amssymb}"
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,13 @@ KPSEWHICH = Program(("kpsewhich",), _TEX)
 GHOSTSCRIPT = Program(
     ("gs", "gswin64c", "gswin32c", "mgs"), "Ghostscript (on Debian: apt-get install ghostscript)"
 )
+PDFTOPPM = Program(("pdftoppm",), "Poppler (on Debian: apt-get install poppler-utils)")
 
 
-def run_latex(body: str, folder: Path, timeout: float) -> tuple[str, bool]:
+def run_latex(body: str, folder: Path, timeout: float, preamble: str = PREAMBLE) -> tuple[str, bool]:
     """Make `job.pdf` in `folder`. Return what TeX printed, and whether it ended before the time limit."""
-    source = (
-        rf"\pdfcompresslevel=0\pdfhorigin=0pt\pdfvorigin=0pt{PREAMBLE}" + f"\n{body}\n\\end{{document}}\n"
-    )
+    start = rf"\pdfcompresslevel=0\pdfhorigin=0pt\pdfvorigin=0pt{preamble}\nofiles\begin{{document}}"
+    source = f"{start}\n{body}\n\\end{{document}}\n"
     (folder / "job.tex").write_text(source, encoding="utf-8")
     try:
         options = ("-interaction=nonstopmode", "-no-shell-escape")

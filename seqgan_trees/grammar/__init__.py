@@ -1,7 +1,7 @@
 """Symbols, trees, and the rules that say which trees exist."""
 
 from seqgan_trees.grammar.alphabet import Alphabet, SymbolTable
-from seqgan_trees.grammar.base import OPEN, PAD, Grammar, padded, unpadded
+from seqgan_trees.grammar.base import OPEN, PAD, Grammar, Word, padded, unpadded
 from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.sequence import SequenceGrammar
 from seqgan_trees.grammar.symbol import Symbol
@@ -21,6 +21,7 @@ __all__ = [
     "SymbolTable",
     "Tree",
     "TypedGrammar",
+    "Word",
     "padded",
     "unpadded",
 ]

@@ -4,22 +4,27 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from functools import cache, cached_property
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
+from typing_extensions import override
 
 from seqgan_trees.errors import GrammarError, ParseError
 from seqgan_trees.grammar.alphabet import Alphabet, SymbolTable
 from seqgan_trees.grammar.notation import Notation
-from seqgan_trees.grammar.parsing import Lexeme, Parser, TemplateParser, lex
+from seqgan_trees.grammar.parsing import Lexeme, Parser, TemplateParser
 from seqgan_trees.grammar.symbol import Candidates, Symbol
 from seqgan_trees.grammar.transcription import Transcription
 from seqgan_trees.grammar.tree import HOLE, Tree, assemble
+from seqgan_trees.runtime.state import Part, State
 
+Word = list[int]
+"""A tree in prefix notation, as ids. A batch of words is one padded tensor."""
 PAD = -1
 """Fills a batch's rows after their last symbol."""
 OPEN = -2
@@ -41,7 +46,7 @@ def unpadded(words: Tensor) -> list[list[int]]:
     return [[symbol for symbol in word if symbol != PAD] for word in words.tolist()]
 
 
-class Grammar(ABC):
+class Grammar(Part, ABC):
     """Says which symbols may come next in a word, which is a tree in prefix notation.
 
     A kind of grammar is an automaton over batches. Its state is one tensor whose first axis is the
@@ -55,6 +60,23 @@ class Grammar(ABC):
         self._symbols = list(self.alphabet)
         self.arities = torch.tensor([symbol.arity for symbol in self._symbols])
         self._every_symbol = frozenset(range(len(self.alphabet)))
+
+    @cached_property
+    @override
+    def settings(self) -> State:
+        return {"symbols": [asdict(symbol) for symbol in self._symbols], "notation": asdict(self.notation)}
+
+    @classmethod
+    @override
+    def from_settings(cls, settings: State, **context: Any) -> Self:
+        symbols = [Symbol(**fields) for fields in settings["symbols"]]
+        arguments: State = settings | {"symbols": symbols, "notation": Notation(**settings["notation"])}
+        return cls(**arguments)
+
+    @property
+    def names(self) -> list[tuple[str, int]]:
+        """Each symbol's name and arity, by which a trained network knows it in another grammar."""
+        return [(symbol.name, symbol.arity) for symbol in self._symbols]
 
     @abstractmethod
     def start(self, batch: int) -> Tensor:
@@ -225,9 +247,14 @@ class Grammar(ABC):
                 return parser.parse(lexemes, text)
         return parser.parse(last, text)
 
+    @staticmethod
+    def lex(text: str) -> list[Lexeme]:
+        """Cut a template or a text into the units that `parse` matches: by default, its characters."""
+        return [Lexeme(letter, position) for position, letter in enumerate(text) if not letter.isspace()]
+
     def spellings(self, text: str) -> list[list[Lexeme]]:
         """Cut a text into the units of the templates, in each way that `parse` should try."""
-        return [lex(text)]
+        return [self.lex(text)]
 
     @cached_property
     def transcription(self) -> Transcription:
@@ -244,7 +271,7 @@ class Grammar(ABC):
         return self._new_parser([*self.alphabet, HOLE.symbol], lambda *at: widened(self.candidates(*at)))
 
     def _new_parser(self, symbols: list[Symbol], candidates: Candidates) -> Parser:
-        return TemplateParser(Transcription(symbols, self.notation, candidates))
+        return TemplateParser(Transcription(symbols, self.notation, candidates), self.lex)
 
     def pack(self, trees: Iterable[Tree]) -> Tensor:
         """Return the trees' words as (batch, length) int64, padded with `PAD`."""

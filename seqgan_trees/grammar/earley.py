@@ -5,7 +5,7 @@ import json
 import lark
 
 from seqgan_trees.errors import ParseError
-from seqgan_trees.grammar.parsing import Lexeme, lex
+from seqgan_trees.grammar.parsing import Lexeme
 from seqgan_trees.grammar.symbol import Candidates, Symbol
 from seqgan_trees.grammar.tree import Tree, assemble
 
@@ -19,7 +19,7 @@ class EarleyParser:
         def spelled(symbol: Symbol, piece: str | int) -> str:
             if isinstance(piece, int):
                 return names.setdefault(candidates(symbol, piece), f"r{len(names)}")
-            return " ".join(json.dumps(letter, ensure_ascii=False) for letter in _letters(lex(piece)))
+            return " ".join(json.dumps(letter, ensure_ascii=False) for letter in "".join(piece.split()))
 
         forms = [
             " ".join(spelled(symbol, piece) for piece in symbol.pieces) + f" -> s{index}"
@@ -32,14 +32,10 @@ class EarleyParser:
         """Return a tree that `lexemes` spell. They come from `text`, which errors show."""
         positions = [lexeme.position for lexeme in lexemes for _ in lexeme.text]
         try:
-            syntax = self._parser.parse(_letters(lexemes))
+            syntax = self._parser.parse("".join(lexeme.text for lexeme in lexemes))
         except lark.UnexpectedEOF:
             raise ParseError("the text ends too early", text, len(text.rstrip())) from None
         except lark.UnexpectedInput as error:
             position = positions[error.pos_in_stream or 0]
             raise ParseError(f"{text[position]} cannot stand here", text, position) from None
         return assemble([self._symbols[int(node.data[1:])] for node in syntax.iter_subtrees_topdown()])
-
-
-def _letters(lexemes: list[Lexeme]) -> str:
-    return "".join(lexeme.text for lexeme in lexemes)

@@ -1,8 +1,7 @@
 """From text back to words, by matching it against the templates."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 from seqgan_trees.errors import ParseError
@@ -19,11 +18,6 @@ class Lexeme(NamedTuple):
     """Where in the user's text it comes from."""
 
 
-def lex(text: str) -> list[Lexeme]:
-    """Return the characters that are not spaces. A backslash joins the word or the character after it."""
-    return [Lexeme(found[0], found.start()) for found in re.finditer(r"\\[a-zA-Z]+|\\.|\S", text)]
-
-
 class Parser(Protocol):
     def parse(self, lexemes: list[Lexeme], text: str) -> Tree: ...
 
@@ -35,7 +29,7 @@ class TemplateParser:
     closes an operand, and then the one that first has an earlier symbol of the alphabet.
     """
 
-    def __init__(self, transcription: Transcription) -> None:
+    def __init__(self, transcription: Transcription, lex: Callable[[str], list[Lexeme]]) -> None:
         self._transcription = transcription
         spellings = [[lexeme.text for lexeme in lex(text)] for text in transcription.texts]
         self._known = {text for spelling in spellings for text in spelling}

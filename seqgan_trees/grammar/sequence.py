@@ -1,6 +1,8 @@
 """Plain sequences, as trees that never branch."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -10,6 +12,7 @@ from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar.base import PAD, Grammar, padded
 from seqgan_trees.grammar.symbol import Symbol, literal
 from seqgan_trees.grammar.tree import Tree
+from seqgan_trees.runtime.state import State
 
 END = "<end>"
 FINISHED = -1
@@ -27,7 +30,17 @@ class SequenceGrammar(Grammar):
         if not names or (length is not None and length < 1):
             raise GrammarError(f"sequences need tokens and a positive length, not {len(names)} and {length}")
         super().__init__([*(Symbol(name, 1, f"{literal(name)} #1") for name in names), Symbol(END, 0, " ")])
-        self.length, self.end, self.settings = length, len(names), {"length": length}
+        self.length, self.end = length, len(names)
+
+    @cached_property
+    @override
+    def settings(self) -> State:
+        return super().settings | {"length": self.length}
+
+    @classmethod
+    @override
+    def from_settings(cls, settings: State, **context: Any) -> Self:
+        return cls([symbol["name"] for symbol in settings["symbols"][:-1]], settings["length"])
 
     def words(self, sequences: Tensor | Iterable[Sequence[int] | Sequence[str]]) -> Tensor:
         """Return the (count, length) words of sequences of ids or names. A tensor may be padded."""

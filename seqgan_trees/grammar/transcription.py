@@ -8,7 +8,7 @@ Where that would give another tree, the transcript says so, and thus every tree 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple, cast
@@ -100,6 +100,9 @@ class Transcription:
             wider = ids.union(*{takes[index][0] for index in ids & self._infix})
             return ids if wider == ids else starts(wider)
 
+        self.names: list[Hashable] = [*((s.name, s.arity) for s in self.symbols), "end", "finish operand"]
+        """What a trained reader knows each token by, in a grammar that has grown."""
+
         # Brackets that open alike share their first token, and the last one tells them apart.
         firsts: dict[object, int] = {}
         self._openers = list(range(len(self.symbols)))
@@ -109,6 +112,8 @@ class Transcription:
                 self._openers[index] = firsts.setdefault(looks, index)
                 if self._openers[index] != index:
                     self.texts[index] = ""
+                else:
+                    self.names[index] = texts[0], symbol.sort, symbol.operand_sorts
 
         self._slots: list[list[Slot]] = []
         for index, (order, texts) in enumerate(layouts):
@@ -119,6 +124,7 @@ class Transcription:
                 if not at_edge:
                     self._slots[self._openers[index]][at].closes[len(self.texts)] = index
                     self.texts.append(texts[at + 1])
+                    self.names.append((self.symbols[index].name, "closes", at))
         self.size = len(self.texts)
         self._joiners = [
             [symbol for symbol in self.implied if token in self._slots[symbol][1].starts]

@@ -18,6 +18,7 @@ from seqgan_trees.grammar.ebnf import read_ebnf
 from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.parsing import Parser
 from seqgan_trees.grammar.symbol import ANY_TREE, MAX_ARITY, Candidates, Symbol
+from seqgan_trees.runtime.state import State
 
 NEVER = 2**30  # the size of a tree that does not exist
 
@@ -45,7 +46,7 @@ class TypedGrammar(Grammar):
         symbols = self._symbols
         includes = {sort: list(parts) for sort, parts in (includes or {}).items()}
         self.root, self._earley = root, earley
-        self.settings = {"root": root, "includes": includes, "earley": earley}
+        self._rules = {"root": root, "includes": includes, "earley": earley}
         self._members = _members(symbols, root, includes)
 
         least = _least_sizes(symbols, self._members)
@@ -79,6 +80,11 @@ class TypedGrammar(Grammar):
                 raise GrammarError(f"{source} cannot be read as UTF-8 text: {error}") from None
         symbols, includes = read_ebnf(source, start, path)
         return TypedGrammar(symbols, root=start, includes=includes, earley=True)
+
+    @cached_property
+    @override
+    def settings(self) -> State:
+        return super().settings | self._rules
 
     @cached_property
     @override
@@ -141,7 +147,7 @@ class ArityGrammar(TypedGrammar):
 
     def __init__(self, symbols: Alphabet | Iterable[Symbol], notation: Notation | None = None) -> None:
         super().__init__(symbols, notation)
-        self.settings = {}
+        self._rules = {}
 
 
 def _members(

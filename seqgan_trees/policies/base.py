@@ -1,18 +1,22 @@
 """The contract of a policy."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqgan_trees.grammar import PAD
+from seqgan_trees.errors import ConfigError
+from seqgan_trees.grammar import PAD, Grammar
+from seqgan_trees.runtime.state import Part
 
 COST_OF_A_CALL = 300  # in symbols
 
 
-class Policy(nn.Module, ABC):
+class Policy(nn.Module, Part, ABC):
     """Rates every symbol as the next one of a word. The `Sampler` applies the grammar and makes the choice.
 
     Its memory is one tensor whose first axis is the batch, so that callers may select and repeat rows.
@@ -32,13 +36,19 @@ class Policy(nn.Module, ABC):
         """
 
     @abstractmethod
-    def favour(self, log_weights: Tensor) -> None:
+    def set_output_bias(self, log_weights: Tensor) -> None:
         """Set the output's bias, so that an untrained policy picks symbols by these (symbols,) weights."""
 
-    def measure(self, words: Tensor, widths: Tensor) -> None:
-        """Before pretraining, note the (count,) shares of the canvas's width that these words take."""
+    def fit_canvas(self, words: Tensor, pictures: Tensor) -> None:
+        """Before pretraining, learn what it can from (count, length) ids and their pictures."""
 
-    def along(self, words: Tensor) -> Tensor:
+    def for_grammar(self, old: Grammar, new: Grammar) -> Self:
+        """Return a copy of a policy for the `old` grammar that writes the `new` one, on the CPU."""
+        if old.names != new.names:
+            raise ConfigError(f"a {type(self).__name__} needs its own symbols, or a method for_grammar")
+        return copy.deepcopy(self).cpu()
+
+    def sequence_logits(self, words: Tensor) -> Tensor:
         """Return the logits before each symbol of (batch, length) ids, as (batch, length, symbols).
 
         They mean nothing at padding. Words of like length run together, so that little time goes to it.

@@ -40,8 +40,8 @@ def fill(sampler: Sampler, policy: Policy, partials: Tensor) -> tuple[Episodes, 
 def hide(grammar: Grammar, words: Tensor, chance: float) -> Tensor:
     """Put `OPEN` in place of each subtree of (batch, length) ids with this chance, and of one at least."""
     used = words != PAD
-    luck = torch.rand(words.shape).where(used, 2)
-    is_hole = (luck < chance) | (luck == luck.amin(1, keepdim=True))
+    noise = torch.rand(words.shape).where(used, 2)
+    is_hole = (noise < chance) | (noise == noise.amin(1, keepdim=True))
     gained = (grammar.arities[words] - 1) * used
     missing, kept = torch.zeros(len(words), dtype=torch.int64), torch.empty_like(used)  # within a hole
     for position in range(words.shape[1]):

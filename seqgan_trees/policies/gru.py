@@ -1,10 +1,14 @@
 """The thesis's recurrent policy."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
+from seqgan_trees.grammar import Grammar
 from seqgan_trees.policies.base import Policy
+from seqgan_trees.runtime.weights import matched, transferred
 
 
 class GRUPolicy(Policy):
@@ -48,7 +52,13 @@ class GRUPolicy(Policy):
         return logits.relu() if self.rectified else logits, memory.transpose(0, 1)
 
     @override
-    def favour(self, log_weights: Tensor) -> None:
+    def set_output_bias(self, log_weights: Tensor) -> None:
         with torch.no_grad():
             # Softmax ignores the shift, and the ReLU would flatten all that is negative.
             self.output.bias.copy_(log_weights - log_weights.min())
+
+    @override
+    def for_grammar(self, old: Grammar, new: Grammar) -> Self:
+        rows = matched(old.names, new.names)
+        axes = {"gru.weight_ih_l0": (1, rows), "output.weight": (0, rows), "output.bias": (0, rows)}
+        return transferred(self, self.from_settings(self.settings | {"symbols": len(rows)}), axes)

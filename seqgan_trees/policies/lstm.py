@@ -1,51 +1,55 @@
 """The default policy."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from typing_extensions import override
 
-from seqgan_trees.grammar import PAD
+from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.policies.context import tree_context
-from seqgan_trees.policies.gauge import Gauge
+from seqgan_trees.policies.width_model import WidthModel
+from seqgan_trees.renderers.ink import ink_span
 from seqgan_trees.runtime.recurrent import LSTM
+from seqgan_trees.runtime.weights import matched, transferred
 
-CUES, KEY = 3, 48  # in a note: the previous symbol, the slot and the sibling; and features to be found by
-NOTE = CUES + 1 + KEY  # with the gauge's scale between them
+CUES = 3  # the previous symbol, the slot and the sibling
+KEY = 48  # features by which the pointer finds a step
+ENTRY = CUES + 1 + KEY  # one step in the key cache, with the width model's scale in the middle
 LONGEST_ECHO, MOST_COUNTED = 4, 6
-MARKS = 16  # on the dial of each count
-FULL_DIALS = 100, 16, 1.1  # symbols so far, operands missing, and the share of the width used
+LEVELS = 16  # in the thermometer encoding of each count
+FULL_COUNTS = 100, 16, 1.1  # symbols so far, operands missing, and the share of the width used
 
 
 class LSTMPolicy(Policy):
     """An LSTM that is told its place in the tree and the room left, and can repeat what it has written.
 
-    `arities` has each symbol's: pass `grammar.arities`. Formulas reuse their letters and whole subtrees far
-    more than a plain LSTM learns to, so each earlier symbol of the word competes in the softmax once more.
+    `arities` has each symbol's: pass `grammar.arities`. Trees reuse their leaves and whole subtrees far
+    more than a plain LSTM learns to, so a pointer mechanism (Merity et al. 2017) can copy an earlier symbol.
 
-    The memory is the LSTM's state, and then a note on each step so far, the latest first.
+    The memory is the LSTM's state, and then a key cache with an entry for each step, the latest first.
     """
 
     arities: Tensor
-    full_dials: Tensor
+    full_counts: Tensor
 
     def __init__(self, arities: Iterable[int] | Tensor, *, hidden: int = 256, dropout: float = 0.25) -> None:
         super().__init__()
         self.hidden = hidden
         self.register_buffer("arities", torch.tensor([int(arity) for arity in arities]), persistent=False)
-        self.register_buffer("full_dials", torch.tensor(FULL_DIALS), persistent=False)
+        self.register_buffer("full_counts", torch.tensor(FULL_COUNTS), persistent=False)
         self.settings = {"arities": self.arities.tolist(), "hidden": hidden, "dropout": dropout}
         symbols, slots, width = len(self.arities), 1 + int(self.arities.sum()), max(16, hidden // 4)
         self.previous, self.sibling = nn.Embedding(symbols + 1, width), nn.Embedding(symbols + 1, width)
         self.slot, self.repeated = nn.Embedding(slots, width), nn.Embedding(symbols + 1, KEY)
         for table in (self.previous, self.sibling, self.slot, self.repeated):
             nn.init.normal_(table.weight, std=0.3)
-        self.gauge = Gauge(self.arities)
-        self.surroundings = nn.Linear(slots + len(FULL_DIALS) * MARKS, width)
+        self.width_model = WidthModel(self.arities)
+        self.surroundings = nn.Linear(slots + len(FULL_COUNTS) * LEVELS, width)
         self.lstm = LSTM(2 * width, hidden)
         self.mix = nn.Linear(hidden + 2 * width, hidden)
         self.output = nn.Linear(hidden, symbols)
@@ -60,21 +64,21 @@ class LSTMPolicy(Policy):
     @override
     def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         batch, steps = previous.shape
-        *state, notes = memory.tensor_split([self.hidden, 2 * self.hidden], 1)
-        notes = notes.reshape(batch, notes.shape[1] // NOTE, NOTE)
-        cues, earlier_keys = notes[..., :-KEY].flip(1), notes[..., -KEY:]  # keys are too many to turn round
+        *state, cache = memory.tensor_split([self.hidden, 2 * self.hidden], 1)
+        cache = cache.reshape(batch, cache.shape[1] // ENTRY, ENTRY)
+        cues, earlier_keys = cache[..., :-KEY].flip(1), cache[..., -KEY:]  # keys are too many to turn round
         history = torch.cat([cues[..., 0].long() + PAD, previous], 1)
         context = tree_context(history, steps, self.arities, self.slot.num_embeddings)
 
-        scales = self.gauge.scale(context.around)
+        scales = self.width_model.scale(context.around)
         earlier_scales = torch.cat([scales.new_zeros(batch, 1), cues[..., CUES].detach(), scales[:, :-1]], 1)
-        written, used = (history != PAD).cumsum(1), self.gauge(history, earlier_scales)
+        written, used = (history != PAD).cumsum(1), self.width_model(history, earlier_scales)
         counts = torch.stack([written[:, -steps:], context.missing, used[:, -steps:]], 2)
-        # Dials fill up mark by mark, so a count that training never saw acts like the largest that it did.
-        marks = torch.arange(MARKS, device=counts.device)
-        dials = ((counts / self.full_dials)[..., None] * MARKS - marks).clamp(0, 1)
+        # In a thermometer encoding, a count that training never saw acts like the largest that it did.
+        levels = torch.arange(LEVELS, device=counts.device)
+        encoded = ((counts / self.full_counts)[..., None] * LEVELS - levels).clamp(0, 1)
         place = self.slot(context.slot) + self.sibling(context.sibling - PAD)
-        place = place + self.surroundings(torch.cat([context.around, dials.flatten(2)], 2))
+        place = place + self.surroundings(torch.cat([context.around, encoded.flatten(2)], 2))
 
         inputs = torch.cat([self.dropout(self.previous(previous - PAD)), place], 2)
         features, state = self.lstm(inputs, [part[None].contiguous() for part in state])
@@ -87,18 +91,35 @@ class LSTMPolicy(Policy):
         logits = _with_repeats(self.output(features), scores, history, context.is_ancestor)
         logits = logits * self.log_sharpness.exp()
         if not self.training:  # or the network would learn to push against the edge
-            logits = logits - self.gauge.crowding(used[:, -steps:], scales, context.missing)
-        new_notes = torch.cat([new_cues, keys], 2).flip(1)
-        return logits, torch.cat([state[0][0], state[1][0], new_notes.flatten(1), notes.flatten(1)], 1)
+            logits = logits - self.width_model.crowding(used[:, -steps:], scales, context.missing)
+        entries = torch.cat([new_cues, keys], 2).flip(1)
+        return logits, torch.cat([state[0][0], state[1][0], entries.flatten(1), cache.flatten(1)], 1)
 
     @override
-    def favour(self, log_weights: Tensor) -> None:
+    def set_output_bias(self, log_weights: Tensor) -> None:
         with torch.no_grad():
             self.output.bias.copy_(log_weights - log_weights.logsumexp(0) + 5)  # so that repeats start rare
 
     @override
-    def measure(self, words: Tensor, widths: Tensor) -> None:
-        self.gauge.fit(words, widths)
+    def fit_canvas(self, words: Tensor, pictures: Tensor) -> None:
+        widths = ink_span(pictures)[1] / pictures.shape[3]
+        self.width_model.fit(words.to(self.arities.device), widths.to(self.arities.device))
+
+    @override
+    def for_grammar(self, old: Grammar, new: Grammar) -> Self:
+        def slots(grammar: Grammar) -> list[Hashable]:
+            return [None, *((name, arity, at) for name, arity in grammar.names for at in range(arity))]
+
+        of_symbols, of_inputs = matched(old.names, new.names), matched([None, *old.names], [None, *new.names])
+        of_slots, levels = matched(slots(old), slots(new)), range(len(FULL_COUNTS) * LEVELS)
+        axes = {
+            **dict.fromkeys(("output.weight", "output.bias"), (0, of_symbols)),
+            **dict.fromkeys(("previous.weight", "sibling.weight", "repeated.weight"), (0, of_inputs)),
+            **dict.fromkeys(("slot.weight", "width_model.log_factors"), (0, of_slots)),
+            "width_model.widths": (0, of_inputs),
+            "surroundings.weight": (1, matched([*slots(old), *levels], [*slots(new), *levels])),
+        }
+        return transferred(self, self.from_settings(self.settings | {"arities": new.arities}), axes)
 
     def _recall(
         self, queries: Tensor, earlier_keys: Tensor, keys: Tensor, cues: Tensor, history: Tensor

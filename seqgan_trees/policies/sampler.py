@@ -17,7 +17,7 @@ from seqgan_trees.policies.base import Policy
 from seqgan_trees.runtime.devices import device_of, without_cudnn
 from seqgan_trees.runtime.randomness import seeded
 
-ROLLOUTS_AT_ONCE = 4096
+ROLLOUTS_AT_ONCE, SCORED_AT_ONCE = 4096, 128
 STILL_LIVE = 0.9  # of a batch, before the rest are dropped; the CPU compiles its LSTM for each new size
 UNWATCHED_STEPS = 16  # that a GPU takes before the host asks which words have ended
 
@@ -99,10 +99,10 @@ class Sampler:
     def sample(self, policy: Policy, count: int) -> Episodes:
         device, noise_seed = device_of(policy), int(torch.randint(2**62, ()))
         words = torch.full((count, self.max_length), PAD, device=device)
-        luck = torch.rand(words.shape).to(device)
+        noise = torch.rand(words.shape).to(device)
         with seeded(noise_seed):
             for at, logits in self.walk(policy, words):
-                at.write(words, choose(logits, luck[at.rows, at.positions]))
+                at.write(words, choose(logits, noise[at.rows, at.positions]))
         return Episodes(words.cpu(), self, noise_seed if policy.training else None)
 
     def log_probabilities(self, policy: Policy, episodes: Episodes) -> Tensor:
@@ -110,7 +110,7 @@ class Sampler:
         words, free = (part.to(device_of(policy)) for part in (episodes.words, episodes.free[..., None]))
         if episodes.noise_seed is None:  # nothing to replay, so all steps run at once
             with without_cudnn():
-                logits = self._tempered(policy.along(words))
+                logits = self._tempered(policy.sequence_logits(words))
             if self.constrained:
                 limits = self.max_length if episodes.limits is None else episodes.limits
                 logits = masked(logits, self.grammar.masks(words, limits) | ~free)
@@ -120,6 +120,16 @@ class Sampler:
         rows, positions, is_live, logits = map(torch.cat, zip(*steps, strict=True))
         distributions = logits.new_zeros(*words.shape, logits.shape[1])
         return distributions.index_put((rows[is_live], positions[is_live]), logits[is_live].log_softmax(1))
+
+    @torch.no_grad()
+    def log_likelihoods(self, policy: Policy, words: Tensor) -> Tensor:
+        """Return the (count,) log-probabilities of sampling these (count, length) ids, without dropout."""
+        totals = []
+        for part in words.split(SCORED_AT_ONCE):
+            episodes = Episodes(part, self).trimmed()
+            distributions = self.log_probabilities(policy.eval(), episodes).cpu()
+            totals.append(distributions.gather(2, episodes.words.clamp(min=0)[..., None]).sum((1, 2)))
+        return torch.cat(totals)
 
     @torch.no_grad()
     def rollouts(
@@ -209,8 +219,8 @@ def masked(logits: Tensor, allowed: Tensor) -> Tensor:
     return allowed.view(torch.uint8).to(logits.dtype).reciprocal_().neg_().add_(1).add_(logits)
 
 
-def choose(logits: Tensor, luck: Tensor) -> Tensor:
-    """Invert each row's distribution function at `luck` in [0, 1). A masked symbol cannot come up.
+def choose(logits: Tensor, noise: Tensor) -> Tensor:
+    """Invert each row's distribution function at `noise` in [0, 1). A masked symbol cannot come up.
 
     A row that is no distribution gives `PAD`.
     """
@@ -218,4 +228,4 @@ def choose(logits: Tensor, luck: Tensor) -> Tensor:
     if not logits.is_cpu:  # sums that are taken in parallel round differently, and can rise at a zero
         cumulative = cumulative.where(probabilities > 0, 0).cummax(1).values
     total = cumulative[:, -1:]
-    return torch.searchsorted(cumulative, (1 - luck[:, None]) * total).where(total > 0, PAD)[:, 0]
+    return torch.searchsorted(cumulative, (1 - noise[:, None]) * total).where(total > 0, PAD)[:, 0]

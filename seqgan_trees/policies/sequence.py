@@ -1,13 +1,16 @@
 """SeqGAN's policy, for words that are plain sequences."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from typing_extensions import override
 
-from seqgan_trees.grammar import PAD
+from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.runtime.recurrent import LSTM
+from seqgan_trees.runtime.weights import matched, transferred
 
 LEVERAGE = 5  # so that the sharpness moves at a learning rate that leaves the many rare symbols in peace
 
@@ -37,6 +40,12 @@ class SequencePolicy(Policy):
         return logits, torch.cat(state).transpose(0, 1)
 
     @override
-    def favour(self, log_weights: Tensor) -> None:
+    def set_output_bias(self, log_weights: Tensor) -> None:
         with torch.no_grad():
             self.output.bias.copy_(log_weights)
+
+    @override
+    def for_grammar(self, old: Grammar, new: Grammar) -> Self:
+        rows, inputs = matched(old.names, new.names), matched([None, *old.names], [None, *new.names])
+        axes = {"embedding.weight": (0, inputs), "output.weight": (0, rows), "output.bias": (0, rows)}
+        return transferred(self, self.from_settings(self.settings | {"symbols": len(rows)}), axes)

@@ -1,8 +1,7 @@
 """From pictures back to trees, through the interfaces of a grammar and a renderer alone."""
 
-from seqgan_trees.readers.evolution import Evolution
-from seqgan_trees.readers.network import ReaderNetwork
-from seqgan_trees.readers.reader import Reader, Reading
-from seqgan_trees.readers.wake_sleep import WakeSleep
+from seqgan_trees.readers.base import Reader, ReaderTraining, Reading, ReadingTask
+from seqgan_trees.readers.search import SearchReader
+from seqgan_trees.readers.wake_sleep import StripReader
 
-__all__ = ["Evolution", "Reader", "ReaderNetwork", "Reading", "WakeSleep"]
+__all__ = ["Reader", "ReaderTraining", "Reading", "ReadingTask", "SearchReader", "StripReader"]

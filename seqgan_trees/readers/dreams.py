@@ -6,8 +6,7 @@ from collections import Counter
 import torch
 from torch import Tensor
 
-from seqgan_trees.grammar import PAD, Grammar, padded, unpadded
-from seqgan_trees.readers.variations import Word
+from seqgan_trees.grammar import PAD, Grammar, Word, padded, unpadded
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.ink import textures
 from seqgan_trees.runtime.state import Stateful
@@ -56,7 +55,7 @@ class Dreamer(Stateful):
             self.weights = self._balanced(self._prior * shift.exp())
         self.weights = self._prior = 0.3 * self._prior + 0.7 * self.weights
 
-    def follow(self, readings: list[Word], errors: Tensor) -> None:
+    def reweight(self, readings: list[Word], errors: Tensor) -> None:
         """Favour the symbols of these readings, and those with a high share of (symbols,) `errors`."""
         counts = self._counts(readings)
         # The root gives much to what is read seldom, which is often what the reader still misses.

@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import torch
 from PIL import Image
@@ -13,12 +12,26 @@ from seqgan_trees.errors import DataError
 from seqgan_trees.renderers.framing import on_canvas
 from seqgan_trees.renderers.paper import as_image
 from seqgan_trees.runtime.jit import Array
-
-Framing = Callable[[Image.Image], Array]
-"""Returns (channels, height, width) uint8, or raises `DataError` with "blank", or "oversized: why"."""
+from seqgan_trees.runtime.state import Part
 
 
-class Renderer(ABC):
+class Framed(NamedTuple):
+    """A real picture on the canvas."""
+
+    ink: Array
+    """(channels, height, width) uint8."""
+    is_exact: bool = True
+    """Whether these are the picture's own pixels. If not, it is kept too, for a reader of originals."""
+    is_cut_off: bool = False
+    unlike: str = ""
+    """Why the renderer cannot resemble it, if it cannot."""
+
+
+Framing = Callable[[Image.Image], Framed]
+"""May raise `DataError` with "blank", or "oversized: why"."""
+
+
+class Renderer(Part, ABC):
     """Draws the trees of one grammar on a canvas of fixed size.
 
     A picture depends on its tree alone: not on the rest of the batch, on padding, or on symbols after
@@ -36,16 +49,11 @@ class Renderer(ABC):
 
     def framing(self, pictures: Iterable[Image.Image]) -> Framing:
         """Return the step that makes real pictures like its own, given some of them. It may adapt to them."""
-        return partial(on_canvas, shape=self.shape)
+        return lambda image: Framed(on_canvas(image, self.shape))
 
     def settled(self) -> Self:
         """Return a renderer that goes on drawing as this one does now, whatever is loaded later."""
         return self
-
-    @property
-    def settings(self) -> dict[str, Any] | None:
-        """What `framing` may change, as JSON, for a run to keep."""
-        return None
 
     @property
     def tolerance(self) -> float:

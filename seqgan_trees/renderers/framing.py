@@ -47,14 +47,6 @@ def ink_box(ink: Array) -> Box:
     return box
 
 
-def require_fit(box: Box, height: int, width: int, scale: float = 1, slack: int = 0) -> None:
-    size = round(box.width / scale), round(box.height / scale)
-    if size[0] > width + slack or size[1] > height + slack:
-        raise DataError(
-            "oversized: its ink takes {}x{} pixels, and the canvas has {}x{}".format(*size, width, height)
-        )
-
-
 def on_canvas(image: Image.Image, shape: tuple[int, int, int]) -> Array:
     """Cut `shape` out of the middle of a picture, or around its ink if that lies elsewhere."""
     channels, height, width = shape
@@ -62,7 +54,10 @@ def on_canvas(image: Image.Image, shape: tuple[int, int, int]) -> Array:
         raise DataError(f"of no use: pictures have 1 or 3 channels, but the renderer draws {channels}")
     ink = grey_ink(image)[None] if channels == 1 else Paper.of(image.convert("RGBA")).ink(image)
     box = ink_box(ink.max(0))
-    require_fit(box, height, width)
+    if box.width > width or box.height > height:
+        raise DataError(
+            f"oversized: its ink takes {box.width}x{box.height} pixels, and the canvas has {width}x{height}"
+        )
     top, left = (image.height - height) // 2, (image.width - width) // 2
     if not (top <= box.top and box.bottom <= top + height and left <= box.left and box.right <= left + width):
         top, left = corner(box, height, width)

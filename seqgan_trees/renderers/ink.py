@@ -15,9 +15,8 @@ from torch.nn import functional
 
 from seqgan_trees.runtime.jit import Array, kernel
 
-# Pixels around a landmark: that are no darker, that need no other, that it shows.
-PEAK, COVER, REACH = 2, 4, 6
-SIDE = 2 * REACH + 1
+SUPPRESSION_RADIUS = 2  # within which no pixel is darker than a peak
+COVERAGE_RADIUS = 4  # within which a landmark makes another needless
 PATTERNS = 2039
 MOST_PIXELS = 12_000  # a larger canvas is scaled down first
 
@@ -26,27 +25,27 @@ class Patches(NamedTuple):
     """The patches of a batch, picture by picture. Each field has one row for each."""
 
     pixels: Tensor
-    """(patches, channels * SIDE * SIDE), from 0 to 1."""
+    """(patches, channels * side * side), from 0 to 1."""
     picture: Tensor
     y: Tensor
     x: Tensor
 
 
-def patches(images: Tensor, reach: int = REACH) -> Patches:
-    """Cut up (batch, channels, height, width) uint8."""
+def patches(images: Tensor, radius: int) -> Patches:
+    """Cut (batch, channels, height, width) uint8 into squares whose side is 2 * radius + 1."""
     if (scale := math.ceil(math.sqrt(images.shape[2] * images.shape[3] / MOST_PIXELS))) > 1:
         pooled = (functional.avg_pool2d(part.float(), scale, ceil_mode=True) for part in images.split(64))
         images = torch.cat([part.ceil().byte() for part in pooled])
     pictures = images.contiguous().numpy(force=True)
     places = _landmarks(pictures.max(1))
     picture, y, x = torch.from_numpy(places).to(images.device).T
-    pixels = torch.from_numpy(_cut(pictures, places, reach)).to(images.device)
+    pixels = torch.from_numpy(_cut(pictures, places, radius)).to(images.device)
     return Patches(pixels, picture, scale * y, scale * x)
 
 
 def textures(images: Tensor) -> Tensor:
     """Return (batch, PATTERNS): how often each pattern of 3 x 3 pixels in four shades is at a landmark."""
-    pixels, picture, _, _ = patches(images, reach=1)
+    pixels, picture, _, _ = patches(images, radius=1)
     primes = torch.tensor([pow(5, 7 * at, PATTERNS) for at in range(pixels.shape[1])])
     pattern = ((pixels * 3.99).long() * primes).sum(1) % PATTERNS
     counts = (picture * PATTERNS + pattern).bincount(minlength=len(images) * PATTERNS)
@@ -82,27 +81,28 @@ def _landmarks(ink: Array) -> Array:
                 for x in range(width):
                     if image[y, x] and (_is_peak(image, y, x) if peaks_only else not covered[y, x]):
                         found.append((picture, y, x))
-                        covered[max(0, y - COVER) : y + COVER + 1, max(0, x - COVER) : x + COVER + 1] = True
+                        top, left = max(0, y - COVERAGE_RADIUS), max(0, x - COVERAGE_RADIUS)
+                        covered[top : y + COVERAGE_RADIUS + 1, left : x + COVERAGE_RADIUS + 1] = True
     return np.array(found)[1:]
 
 
 @kernel
 def _is_peak(image: Array, y: int, x: int) -> bool:
     """Of equally dark pixels, the first counts."""
-    for row in range(max(0, y - PEAK), min(image.shape[0], y + PEAK + 1)):
-        for column in range(max(0, x - PEAK), min(image.shape[1], x + PEAK + 1)):
+    for row in range(max(0, y - SUPPRESSION_RADIUS), min(image.shape[0], y + SUPPRESSION_RADIUS + 1)):
+        for column in range(max(0, x - SUPPRESSION_RADIUS), min(image.shape[1], x + SUPPRESSION_RADIUS + 1)):
             if image[row, column] + ((row, column) < (y, x)) > image[y, x]:
                 return False
     return True
 
 
 @kernel
-def _cut(images: Array, places: Array, reach: int) -> Array:
+def _cut(images: Array, places: Array, radius: int) -> Array:
     _, channels, height, width = images.shape
-    side, level = 2 * reach + 1, np.float32(1 / 255)
+    side, level = 2 * radius + 1, np.float32(1 / 255)
     pixels = np.zeros((len(places), channels, side, side), np.float32)
     for patch in range(len(places)):
-        picture, top, left = places[patch, 0], places[patch, 1] - reach, places[patch, 2] - reach
+        picture, top, left = places[patch, 0], places[patch, 1] - radius, places[patch, 2] - radius
         for channel in range(channels):
             for y in range(max(0, -top), min(side, height - top)):
                 for x in range(max(0, -left), min(side, width - left)):

@@ -12,7 +12,7 @@ from typing_extensions import override
 
 from seqgan_trees.errors import DataError, RenderError
 from seqgan_trees.grammar import Grammar, Tree, unpadded
-from seqgan_trees.renderers.base import Framing, Renderer
+from seqgan_trees.renderers.base import Framed, Framing, Renderer
 from seqgan_trees.renderers.paper import Paper, Picture, as_image
 from seqgan_trees.renderers.workers import Spread
 from seqgan_trees.runtime.jit import Array
@@ -62,8 +62,8 @@ class TreeRenderer(Renderer):
         for paper, count in papers.most_common(1):
             is_negative = len(own.colour) == 1 and abs(own.colour[0] - paper.colour[0]) > 200
             if is_negative and count > 0.9 * papers.total() and self._has_ink:
-                return replace(self._pen, paper=paper).ink
-        return self._pen.ink
+                return replace(self._pen, paper=paper).framed
+        return self._pen.framed
 
     @override
     def picture(self, ink: Tensor) -> Image.Image:
@@ -86,6 +86,9 @@ class _Pen:
             return self.ink(image)
         except DataError as error:
             raise RenderError(f"the picture of {tree} is {error}") from None
+
+    def framed(self, image: Image.Image) -> Framed:
+        return Framed(self.ink(image))
 
     def ink(self, image: Image.Image) -> Array:
         if image.size != self.size:

@@ -17,7 +17,7 @@ from seqgan_trees.rewards.base import RewardEstimator, Scorer
 class MonteCarloEstimator(RewardEstimator):
     """Rates a prefix by the mean reward of `rollouts` completions by the rollout policy.
 
-    That is a copy of the policy, without dropout, from the last call of `follow`. A prefix whose tree is
+    That is a copy of the policy, without dropout, from the last call of `update_policy`. A prefix whose tree is
     finished has only one picture, so it gets that picture's reward and no rollouts.
 
     With `share`, up to `rollouts` equal prefixes in a batch use the same completions. Each estimate keeps its
@@ -28,6 +28,7 @@ class MonteCarloEstimator(RewardEstimator):
         if rollouts < 1:
             raise ConfigError(f"rollouts must be at least 1, not {rollouts}")
         self.rollouts, self.share = rollouts, share
+        self.settings = {"rollouts": rollouts, "share": share}
         self.rollout_policy: Policy | None = None
 
     @override
@@ -36,13 +37,13 @@ class MonteCarloEstimator(RewardEstimator):
             raise ConfigError("rollouts do not keep to partial trees, so infilling needs another estimator")
 
     @override
-    def follow(self, policy: Policy) -> None:
+    def update_policy(self, policy: Policy) -> None:
         self.rollout_policy = copy.deepcopy(policy).eval()
 
     @override
     def estimate(self, episodes: Episodes, score: Scorer) -> Tensor:
         if self.rollout_policy is None:
-            raise ConfigError("the estimator has no rollout policy yet; call follow(policy) first")
+            raise ConfigError("the estimator has no rollout policy yet; call update_policy(policy) first")
         words = episodes.words
         leaders = _leaders(words, self.rollouts if self.share else 1)
         leads = leaders == torch.arange(len(words))[:, None]

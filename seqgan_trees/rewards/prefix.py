@@ -22,11 +22,11 @@ class PrefixEstimator(RewardEstimator):
         _critics(score).prefixes(torch.zeros(1, 1, dtype=torch.int64))
 
     @override
-    def follow(self, policy: Policy) -> None:
+    def update_policy(self, policy: Policy) -> None:
         """The critic follows the policy."""
 
     @override
-    def expect(self, episodes: Episodes, score: Scorer) -> Tensor:
+    def baseline(self, episodes: Episodes, score: Scorer) -> Tensor:
         return functional.pad(_critics(score).prefixes(episodes.words), (1, -1)) * episodes.chosen
 
     @override

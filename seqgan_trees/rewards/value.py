@@ -18,25 +18,26 @@ from seqgan_trees.runtime.recurrent import LSTM
 class ValueEstimator(RewardEstimator):
     """Rates a prefix by a network that learns to predict the reward, at the cost of one picture a word.
 
-    `symbols` is the alphabet's size. Q is the λ-return with λ = `trace`: at 0 it is the network's value of
+    `symbols` is the alphabet's size. Q is the λ-return with λ = `td_lambda`: at 0 it is the network's value of
     the prefix with the symbol, and at 1 the word's own reward, which is unbiased and noisy.
     """
 
-    def __init__(self, symbols: int, *, trace: float = 0.8, learning_rate: float = 0.005) -> None:
-        if not 0 <= trace <= 1:
-            raise ConfigError(f"trace must lie between 0 and 1, not {trace}")
-        self.trace, self.network = float(trace), _Values(symbols)
+    def __init__(self, symbols: int, *, td_lambda: float = 0.8, learning_rate: float = 0.005) -> None:
+        if not 0 <= td_lambda <= 1:
+            raise ConfigError(f"td_lambda must lie between 0 and 1, not {td_lambda}")
+        self.td_lambda, self.network = float(td_lambda), _Values(symbols)
+        self.settings = {"symbols": symbols, "td_lambda": self.td_lambda, "learning_rate": learning_rate}
         self.optimiser = torch.optim.Adam(self.network.parameters(), learning_rate, betas=(0.8, 0.95))
         self._spread = 1.0  # of the rewards lately; the network works in units of it
 
     @override
-    def follow(self, policy: Policy) -> None:
+    def update_policy(self, policy: Policy) -> None:
         """The network follows the policy through the episodes that it learns from."""
         self.network.to(device_of(policy))
 
     @override
     @torch.no_grad()
-    def expect(self, episodes: Episodes, score: Scorer) -> Tensor:
+    def baseline(self, episodes: Episodes, score: Scorer) -> Tensor:
         values: Tensor = self.network(episodes.words)
         return self._spread * values.cpu() * episodes.chosen
 
@@ -52,7 +53,7 @@ class ValueEstimator(RewardEstimator):
         self._spread = 0.8 * self._spread + 0.2 * max(float(ranks.joined(rewards).std(correction=0)), 1e-3)
         known = torch.cat([values.detach().where(chosen, rewards), rewards], 1)
         ahead = torch.arange(chosen.shape[1])[:, None] - torch.arange(chosen.shape[1])
-        return (known[:, :-1] + known.diff(dim=1) @ (self.trace ** ahead.clamp(min=0)).tril()) * chosen
+        return (known[:, :-1] + known.diff(dim=1) @ (self.td_lambda ** ahead.clamp(min=0)).tril()) * chosen
 
 
 class _Values(nn.Module):

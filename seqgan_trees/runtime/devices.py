@@ -35,3 +35,9 @@ def without_cudnn() -> Iterator[None]:
         yield
     finally:
         torch.backends.cudnn.enabled = before
+
+
+def mixed_precision(device: torch.device, enabled: bool = True) -> torch.autocast:
+    """Multiply matrices in bfloat16 on a processor that has it in hardware, where that is far faster."""
+    is_native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast("cpu", enabled=enabled and is_native)

@@ -9,6 +9,7 @@ from typing_extensions import override
 
 from seqgan_trees.errors import RunError
 from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.devices import mixed_precision
 from seqgan_trees.runtime.state import Stateful
 
 MOMENTUM = 0.9
@@ -18,12 +19,14 @@ NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
 class Muon(Stateful):
     """Muon (Jordan et al. 2024) for the weight matrices of layers, and AdamW for all else.
 
-    Torch's own works in bfloat16, which most processors only emulate.
+    Torch's own always works in bfloat16, which most processors only emulate. This one does so only if
+    it may use `mixed` precision, and the processor has it.
     """
 
     SAVED = ("momenta", "adam")
 
-    def __init__(self, network: nn.Module, weight_decay: float = 0.0) -> None:
+    def __init__(self, network: nn.Module, weight_decay: float = 0.0, *, mixed: bool = False) -> None:
+        self.mixed = mixed
         tables = {module.weight for module in network.modules() if isinstance(module, nn.Embedding)}
         self.parameters, self.weight_decay = list(network.parameters()), weight_decay
         self.matrices = [w for w in self.parameters if w.ndim > 1 and len(w) >= 16 and w not in tables]
@@ -41,7 +44,8 @@ class Muon(Stateful):
             for weight, momentum in zip(self.matrices, self.momenta, strict=True):
                 if weight.grad is not None:
                     momentum.lerp_(weight.grad, 1 - MOMENTUM)
-                    step = orthogonalised(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
+                    with mixed_precision(weight.device, self.mixed):
+                        step = orthogonalised(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
                     weight.mul_(1 - learning_rate * self.weight_decay)
                     weight.sub_(step.reshape_as(weight), alpha=0.2 * learning_rate * max(step.shape) ** 0.5)
 

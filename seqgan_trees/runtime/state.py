@@ -1,10 +1,11 @@
-"""What training must remember to go on later, and how that is written without pickle."""
+"""How parts describe and save themselves, and how that is written without pickle."""
 
 import io
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, cast
+from typing import Any, BinaryIO, Self, cast
 
 import numpy as np
 import torch
@@ -14,13 +15,27 @@ from seqgan_trees.errors import RunError
 State = dict[str, Any]
 
 
+class Part:
+    """What a run is made of. Its `settings` build it again, and a `state_dict` has what it has learned."""
+
+    @cached_property
+    def settings(self) -> State:
+        """Its constructor's arguments, as JSON. A constructor may simply assign them."""
+        return {}
+
+    @classmethod
+    def from_settings(cls, settings: State, **context: Any) -> Self:
+        """`context` has the parts that it depends on: for a renderer, the `grammar`."""
+        return cls(**context, **settings)
+
+
 class Stateful:
     """Saves and restores the attributes named in `SAVED`, as torch's modules do their weights.
 
     Each is a tensor, plain data as in JSON, or has a `state_dict` of its own.
     """
 
-    SAVED: ClassVar[tuple[str, ...]] = ()
+    SAVED: tuple[str, ...] = ()
 
     def state_dict(self) -> State:
         parts = {name: getattr(self, name) for name in self.SAVED}

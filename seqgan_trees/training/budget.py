@@ -2,15 +2,17 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import dropwhile, takewhile
 
 from tqdm import tqdm
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.state import State
+from seqgan_trees.training.phase import Phase
 
-SHOWN = "read_exactly read_roughly search_distance held_out_loss critic_accuracy distance distinct".split()
+SHOWN = "read_exactly read_roughly confidence search_distance held_out_loss critic_accuracy distance distinct".split()
 BAR = "{desc:11} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
@@ -29,12 +31,12 @@ class Budget:
         if not limits or not all(limit > 0 for limit in limits) or not isinstance(iterations, int | None):
             raise ConfigError(f"fit needs positive minutes or iterations, not {minutes=}, {iterations=}")
         self._limits, self._start, self._done = [minutes, iterations], time.monotonic(), 0
-        self._phase, self._first, self._last, self._seconds = "", 0.0, 0.0, 0.0
+        self.phase, self._first, self._last, self._seconds = "", 0.0, 0.0, 0.0
         if earlier:
             self._done, self._seconds = earlier["done"], earlier["seconds"]
             self._start -= self._seconds
             if earlier["limits"] == self._limits:
-                self._phase, self._first, self._last = earlier["phase"]
+                self.phase, self._first, self._last = earlier["phase"]
         self._bar = tqdm(total=100, initial=self._percent, bar_format=BAR, miniters=0, disable=not show)
 
     @property
@@ -42,17 +44,19 @@ class Budget:
         minutes, iterations = (limit or math.inf for limit in self._limits)
         return max(self._done / iterations, self._seconds / 60 / minutes)
 
-    @property
-    def is_new(self) -> bool:
-        """Whether no phase has had a share of it yet."""
-        return not self._phase
+    def remaining(self, phases: Iterable[Phase]) -> Iterator[Phase]:
+        """Yield the phase that an interrupted run was in, or the first, and then the others while time is left."""
+        later = dropwhile(lambda phase: self.phase not in ("", phase.name), phases)
+        return takewhile(lambda phase: self.spent < 1, later)
 
-    def progress(self, phase: str, share: float) -> float | None:
-        """Give a phase this share of what is left. Return how much of that has passed, or `None` for all."""
-        if phase != self._phase:
-            self._phase, self._first, self._last = phase, self.spent, self.spent + share * (1 - self.spent)
-        self._bar.set_description_str(phase, refresh=False)
-        return (self.spent - self._first) / (self._last - self._first) if self.spent < self._last else None
+    def share(self, phase: Phase) -> Iterator[float]:
+        """Give a phase its share of what is left. Before each of its steps, yield how much of that has passed."""
+        if phase.name != self.phase:
+            self.phase, self._first = phase.name, self.spent
+            self._last = self.spent + phase.share * (1 - self.spent)
+        while self.spent < self._last and not phase.is_done:
+            self._bar.set_description_str(phase.name, refresh=False)
+            yield (self.spent - self._first) / (self._last - self._first)
 
     def count(self, metrics: Mapping[str, float]) -> None:
         """Book one iteration, and show its metrics."""
@@ -61,7 +65,7 @@ class Budget:
         self._bar.update(self._percent - self._bar.n)
 
     def state_dict(self) -> State:
-        phase = [self._phase, self._first, self._last]
+        phase = [self.phase, self._first, self._last]
         return {"limits": self._limits, "done": self._done, "seconds": self._seconds, "phase": phase}
 
     def close(self) -> None:

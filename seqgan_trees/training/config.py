@@ -56,7 +56,7 @@ class Config:
     entropy_bonus: float = 0.03
     """Reward for each bit of entropy at each position (β). After a warm start there is none."""
     pull: float = 0.03
-    """The cost of a nat of divergence from the policy that entered the game. It keeps rare symbols alive."""
+    """The KL coefficient toward the policy that entered the game. It keeps rare symbols alive."""
     momentum: tuple[float, float] = (0.5, 0.99)
     """Adam's two decay rates, for both players. With its usual ones they overshoot each other."""
     frequencies: Mapping[str, float] | None = None

@@ -11,10 +11,10 @@ from seqgan_trees.errors import DataError
 from seqgan_trees.grammar import PAD
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.ink import fingerprints, ink_span
+from seqgan_trees.runs.generator import TreeGenerator
 from seqgan_trees.runtime.devices import device_of
 from seqgan_trees.runtime.randomness import seeded
-from seqgan_trees.training.criticism import held_out_accuracy
-from seqgan_trees.training.generator import TreeGenerator
+from seqgan_trees.training.critic_training import held_out_accuracy
 from seqgan_trees.training.monitoring import distinct_share
 
 FEWEST_PICTURES, MOST_PICTURES = 20, 6000
@@ -64,7 +64,7 @@ class Evaluation:
 
 def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed: int = 0) -> Evaluation:
     """Compare fresh samples with the `real` pictures."""
-    images = as_image_set(real, renderer)
+    images = as_image_set(real, renderer).comparable()
     if len(images) < FEWEST_PICTURES:
         raise DataError(f"an evaluation needs {FEWEST_PICTURES} real pictures, and got {len(images)}")
     with seeded(seed, "evaluation"):

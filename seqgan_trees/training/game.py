@@ -7,26 +7,28 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
+from seqgan_trees.critics import Critic
 from seqgan_trees.errors import RunError
 from seqgan_trees.policies import Episodes, Policy, Sampler
 from seqgan_trees.policies.filling import fill, hide
-from seqgan_trees.rewards import CriticScorer, RewardEstimator
+from seqgan_trees.renderers import Renderer
+from seqgan_trees.rewards import REWARDS, CriticScorer, RewardEstimator
+from seqgan_trees.runs.generator import TreeGenerator
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.optimiser import descend
 from seqgan_trees.runtime.randomness import draw
 from seqgan_trees.runtime.state import Stateful
 from seqgan_trees.training.config import Config
-from seqgan_trees.training.criticism import train_critic
-from seqgan_trees.training.generator import TreeGenerator
+from seqgan_trees.training.critic_training import train_critic
 from seqgan_trees.training.objectives import advantages, divergences, entropies, importance_weights, reinforce
+from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.real import RealData
 
-Metrics = dict[str, float]
 MEASURED = 32  # words of a batch whose entropy is logged
 
 
 class Game(Stateful):
-    """Plays `policy` against the critic of `score`, on the `real` pictures or on the real `trees`."""
+    """Plays `policy` against `critic`, on the `real` pictures or on their trees."""
 
     SAVED = (
         *("policy", "critic", "estimator", "anchor", "policy_optimiser", "critic_optimiser"),
@@ -36,32 +38,43 @@ class Game(Stateful):
     def __init__(
         self,
         policy: Policy,
-        score: CriticScorer,
+        critic: Critic,
         estimator: RewardEstimator,
         sampler: Sampler,
+        renderer: Renderer | None,
         real: RealData,
         config: Config,
     ) -> None:
-        self.policy, self.score, self.critic, self.estimator = policy, score, score.critic, estimator
+        self.policy, self.critic, self.estimator, self.renderer = policy, critic, estimator, renderer
         self.sampler, self.real, self.config = sampler, real, config
         self._pull, self._entropy_bonus = config.pull, config.entropy_bonus
-        self.trees = torch.empty(0, 0, dtype=torch.int64)
-        """(count, length) ids, once some are known."""
         adam = partial(torch.optim.Adam, betas=config.momentum)
         self.policy_optimiser = adam(policy.parameters(), config.policy_learning_rate)
         self.critic_optimiser = adam(self.critic.parameters(), config.critic_learning_rate)
         self.anchor = _frozen(policy)
         self._head_start = config.critic_head_start
         self._unused = torch.empty(0, 0)  # the policy's last words, which save the critic sampling its own
-        estimator.require(score, config.infilling > 0)
-        estimator.follow(policy)
+        estimator.require(self.score, config.infilling > 0)
+        estimator.update_policy(policy)
+
+    @property
+    def score(self) -> CriticScorer:
+        config, largest = self.config, self.real.side.largest
+        return CriticScorer(
+            self.sampler.grammar,
+            self.renderer,
+            self.critic,
+            REWARDS[config.reward],
+            largest,
+            config.oversize_cost,
+        )
 
     def start_warm(self) -> None:
         """Take the policy as it is now for a good one: stay near it, and move gently."""
         self._pull, self._entropy_bonus = self.config.tuning_pull, 0.0
         self.policy_optimiser.param_groups[0]["lr"] = self.config.tuning_learning_rate
         self.anchor = _frozen(self.policy)
-        self.estimator.follow(self.policy)
+        self.estimator.update_policy(self.policy)
 
     def play(self, iteration: int) -> Metrics:
         """Play the rounds of one iteration, counted from 1."""
@@ -73,7 +86,7 @@ class Game(Stateful):
             of_policy += [self.policy_step() for _ in range(config.policy_steps)]
             count = config.critic_samples_at(iteration)
             of_critic += [self.critic_step(count) for _ in range(config.critic_steps)]
-            self.estimator.follow(self.policy)
+            self.estimator.update_policy(self.policy)
         return _mean(ranks.gathered(_mean(of_policy) | _mean(of_critic)))
 
     def policy_step(self) -> Metrics:
@@ -84,7 +97,7 @@ class Game(Stateful):
             values = self.estimator.estimate(episodes, self.score)
             weights = importance_weights(ranks.joined(values), ranks.joined(episodes.chosen))
         else:
-            expected = self.estimator.expect(episodes, self.score)
+            expected = self.estimator.baseline(episodes, self.score)
             values = self.estimator.estimate(episodes, self.score)
             weights = ranks.joined(values - expected)
         free = ranks.joined(episodes.free)
@@ -112,14 +125,14 @@ class Game(Stateful):
         if len(words) < count:
             free = TreeGenerator(self.policy, self.sampler)
             words = self._episodes(count).words if config.infilling else free.words(count)
-        real, rows = self.real.examples, self.real.training_rows
+        real, rows = self.real.side.examples, self.real.side.training_rows
         if self.critic.reads_words:
-            real, rows = self._known_trees(), torch.arange(len(self.trees))
+            real, rows = self._known_trees(), torch.arange(len(self.real.trees))
         rows = rows[draw(len(rows), count)]
         # Pictures are drawn and unpacked a batch at a time, so memory does not grow with their count.
         sides = (lambda at: real[rows[at]]), (lambda at: self.score.show(words[at]))
-        lesson = self.critic, self.critic_optimiser, count, *sides, ranks.quota(config.critic_batch_size)
-        return _mean([train_critic(*lesson) for _ in range(config.critic_epochs)])
+        training = self.critic, self.critic_optimiser, count, *sides, ranks.quota(config.critic_batch_size)
+        return _mean([train_critic(*training) for _ in range(config.critic_epochs)])
 
     def _episodes(self, count: int) -> Episodes:
         if self.config.infilling:
@@ -131,9 +144,9 @@ class Game(Stateful):
         return episodes.trimmed(max(ranks.gathered(episodes.length)))
 
     def _known_trees(self) -> Tensor:
-        if not len(self.trees):
+        if not len(self.real.trees):
             raise RunError("no picture has been read, so there is no real tree to fill or to show the critic")
-        return self.trees
+        return self.real.trees
 
 
 def _frozen(policy: Policy) -> Policy:

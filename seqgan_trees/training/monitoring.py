@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from PIL import Image, ImageDraw
 from torch import Tensor
+from torch.nn import functional
 
 from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.renderers.ink import fingerprints
+from seqgan_trees.renderers.ink import PATTERNS, fingerprints, textures
 from seqgan_trees.rewards.scoring import distinct_trees
 
 MARGIN, HEADING, SHEET_COLUMN = 4, 16, 400  # pixels
@@ -29,6 +30,16 @@ def describe(grammar: Grammar, words: Tensor) -> dict[str, float]:
 
 def distinct_share(images: Tensor) -> float:
     return len(set(fingerprints(images))) / len(images)
+
+
+def texture(examples: Tensor) -> Tensor:
+    """Return each pattern's share: of ink in pictures, or of pairs of symbols in (count, length) words."""
+    if examples.ndim == 2:
+        pairs = 7919 * functional.pad(examples, (1, -1), value=PAD) + examples
+        counts = (pairs[examples != PAD] % PATTERNS).bincount(minlength=PATTERNS)
+    else:
+        counts = textures(examples).sum(0)
+    return counts / counts.sum().clamp(min=1)
 
 
 def verdict(history: Sequence[Mapping[str, float]], real_variety: float) -> str:

@@ -1,104 +1,81 @@
-"""Fitting the policy to known trees by maximum likelihood."""
+"""The second phase: fitting the policy to the trees that are known."""
 
-import copy
-from collections.abc import Iterator
+import warnings
+from collections.abc import Mapping
+from typing import Any
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+from typing_extensions import override
 
-from seqgan_trees.grammar import PAD
-from seqgan_trees.policies import Policy, Sampler
-from seqgan_trees.policies.sampler import masked
 from seqgan_trees.runtime import ranks
-from seqgan_trees.runtime.devices import device_of
-from seqgan_trees.runtime.optimiser import Muon, warm_then_cool
-from seqgan_trees.runtime.randomness import draw
-from seqgan_trees.runtime.state import Stateful
-
-LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 0.015, 0.15, 64
-WORDS_IN_A_ROUND, MASKED_TOGETHER = 4096, 8  # the second in batches
-PATIENCE = 4  # passes over the words with no gain on the held-out ones
-AVERAGED_STEPS = 100
+from seqgan_trees.training.adversarial import AdversarialPhase
+from seqgan_trees.training.maximum_likelihood import MaximumLikelihood, Recipe
+from seqgan_trees.training.phase import Metrics, Phase
+from seqgan_trees.training.real import RealData
 
 
-class Pretraining(Stateful):
-    """Leaves in `policy` the running average of weights that gives the `held_out` words most likelihood.
+class PretrainingPhase(Phase):
+    """Hands its policy to the `adversarial` phase. Without a `recipe` there is no warm start."""
 
-    Both sets of words are (count, length) ids that the sampler can write.
-    """
+    name = "pretraining"
+    SAVED = ("_fitting", "_fitted_to")
 
-    SAVED = ("_learner", "_average", "_optimiser", "_waiting", "_best", "_seen_since_best", "_steps")
+    def __init__(
+        self, real: RealData, adversarial: AdversarialPhase, recipe: Recipe | None, share: float
+    ) -> None:
+        self._real, self._adversarial, self._recipe, self.share = real, adversarial, recipe, share
+        self._fitting: MaximumLikelihood | None = None
+        self._fitted_to = 0  # the hash of the trees that it has no more to learn from
 
-    def __init__(self, policy: Policy, sampler: Sampler, words: Tensor, held_out: Tensor) -> None:
-        self.policy, self.sampler, self.words = policy, sampler, words
-        self.held_out = held_out if len(held_out) else words[:WORDS_IN_A_ROUND]
-        self._device = device_of(policy)
-        self._learner = copy.deepcopy(policy).to(
-            self._device
-        )  # which lays cuDNN's weights in one block again
-        counts = words[words != PAD].bincount(minlength=len(sampler.grammar.alphabet))
-        self._learner.favour((counts + 0.1).log().to(self._device))
-        self._average = copy.deepcopy(self._learner).to(self._device)
-        self._optimiser = Muon(self._learner, WEIGHT_DECAY)
-        self._waiting = torch.empty(0, dtype=torch.int64)
-        self._best, self._seen_since_best, self._steps = self._held_out_loss(policy), 0, 0
+    @override
+    def begin(self) -> None:
+        self._fitting = None
+        if not self._recipe or self._key == self._fitted_to:
+            return
+        if not len(self._real.trees):
+            warnings.warn(
+                "no picture has been read yet, so the policy has nothing to learn from", stacklevel=4
+            )
+            return
+        self._fitting = self._started()
+        self._fitting.prepare(*self._real.pairs())
+        ranks.copy_first(self._fitting)
+
+    @override
+    def step(self, progress: float, iteration: int) -> Metrics:
+        assert self._fitting
+        metrics = self._fitting.step(progress)
+        self._adversarial.best.generator.policy.load_state_dict(self._fitting.policy.state_dict())
+        return metrics
 
     @property
+    @override
     def is_done(self) -> bool:
-        return self._seen_since_best >= PATIENCE * max(len(self.words), WORDS_IN_A_ROUND)
+        return not self._fitting or self._fitting.is_done
 
-    def round(self, progress: float) -> dict[str, float]:
-        """Train on the next words. `progress` is the share of this phase's time that has passed."""
-        if not len(self._waiting):
-            passes = -(-WORDS_IN_A_ROUND // 2 // len(self.words))
-            self._waiting = ranks.of_first(draw(len(self.words), passes * len(self.words)))
-        rows, self._waiting = self._waiting.tensor_split([WORDS_IN_A_ROUND])
-        words, total = self.words[rows], torch.zeros((), device=self._device)
-        usual = BATCH_SIZE * int((words != PAD).sum()) / len(words)
-        for loss in self._losses(self._learner.train(), words):
-            # Not the batch's own mean, which would weigh a short word's symbols above a long one's.
-            self._optimiser.descend(loss / usual, LEARNING_RATE * warm_then_cool(progress))
-            self._steps, total = self._steps + 1, total + loss.detach()
-            for average, weight in zip(self._average.parameters(), self._learner.parameters(), strict=True):
-                average.data.lerp_(weight.data, 1 / min(AVERAGED_STEPS, 1 + self._steps / 5))
-        held_out = self._held_out_loss(self._average)
-        self._seen_since_best += len(words)
-        if held_out < self._best:
-            self._best, self._seen_since_best = held_out, 0
-            self.policy.load_state_dict(self._average.state_dict())
-        return {
-            "policy_loss": ranks.mean(float(total)) / int((words != PAD).sum()),
-            "held_out_loss": held_out,
-        }
+    @override
+    def end(self) -> None:
+        if self._fitting:
+            self._fitted_to = self._key if self._fitting.is_done else self._fitted_to
+            self._fitting = None
+            self._adversarial.start_warm()
 
-    @torch.no_grad()
-    def _held_out_loss(self, policy: Policy) -> float:
-        total = ranks.mean(float(sum(self._losses(policy.eval(), self.held_out))))
-        return total / int((self.held_out != PAD).sum())
+    @override
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._fitting = self._started() if state["_fitting"] else None
+        super().load_state_dict(state)
 
-    def _losses(self, policy: Policy, words: Tensor) -> Iterator[Tensor]:
-        """Yield the summed nats of batches of words with like lengths, in random order.
+    @property
+    def _key(self) -> int:
+        return hash(tuple((row, *word) for row, word in self._real.words.items()))
 
-        Each rank yields its own share's, scaled so that their mean is the batch's.
-        """
-        lengths = (words != PAD).sum(1)
-        # Lengths are blurred: batches that are all short or all long pull the choice to stop to and fro.
-        blurred = lengths * (1 + 0.5 * torch.rand(len(words)))
-        count = -(-len(words) // BATCH_SIZE)
-        by_length, order = ranks.of_first((blurred.argsort(), torch.randperm(count)))
-        batches = by_length.tensor_split(count)
-        for group in order.split(MASKED_TOGETHER):
-            shares = [ranks.share(batches[index]) for index in group.tolist()]
-            together, sizes = torch.cat(shares), [len(rows) for rows in shares]
-            own = words[together, : lengths[together].max()].to(self._device)
-            masks = self.sampler.grammar.masks(own, self.sampler.max_length)
-            for index, rows, batch, mask in zip(
-                group, shares, own.split(sizes), masks.split(sizes), strict=True
-            ):
-                length = int(lengths[rows].max())
-                logits = masked(policy.along(batch[:, :length]), mask[:, :length])
-                nats = functional.cross_entropy(
-                    logits.flatten(0, 1), batch[:, :length].flatten(), ignore_index=PAD, reduction="sum"
-                )
-                yield nats * (ranks.size() if len(rows) < len(batches[index]) else 1)
+    def _started(self) -> MaximumLikelihood:
+        assert self._recipe
+        game, real = self._adversarial.game, self._real
+        return MaximumLikelihood(
+            game.policy,
+            game.sampler,
+            real.trees,
+            real.held_out_trees,
+            self._recipe,
+            self._adversarial.best.start,
+        )

@@ -2,53 +2,109 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import torch
 from torch import Tensor
 
-from seqgan_trees.data import Images, ImageSet, as_image_set
+from seqgan_trees.data import Images, ImageSet, Originals, as_image_set
 from seqgan_trees.data.images import spread
 from seqgan_trees.errors import ConfigError, DataError, GrammarError
-from seqgan_trees.grammar import Grammar, SequenceGrammar, Tree, unpadded
+from seqgan_trees.grammar import Grammar, SequenceGrammar, Tree, Word, padded, unpadded
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.training.config import Config
-from seqgan_trees.training.defaults import length_limit
+from seqgan_trees.rewards.scoring import largest_extent
+from seqgan_trees.training.choices import Choices
+from seqgan_trees.training.monitoring import MEASURED_SAMPLES, distinct_share, texture
 
 Real = Images | Sequence[Tree] | Sequence[Sequence[int]] | Sequence[Sequence[str]]
-MOST_HELD_OUT, MOST_SAMPLED = 1000, 20_000
+MOST_SAMPLED = 20_000
+
+
+@dataclass(frozen=True)
+class RealSide:
+    """What the game holds samples against: pictures, or with no renderer (count, length) ids."""
+
+    examples: ImageSet | Tensor
+    is_held_out: Tensor
+    sample: Tensor
+
+    @cached_property
+    def training_rows(self) -> Tensor:
+        return (~self.is_held_out).nonzero()[:, 0]
+
+    @cached_property
+    def largest(self) -> tuple[int, int] | None:
+        return largest_extent(self.sample) if self.sample.ndim == 4 else None
+
+    @cached_property
+    def variety(self) -> float:
+        """The share of different examples, among as many as the samples that are measured."""
+        return distinct_share(self.sample[spread(len(self.sample), MEASURED_SAMPLES)])
+
+    @cached_property
+    def held_out_texture(self) -> Tensor | None:
+        return texture(self.examples[self.is_held_out]) if self.is_held_out.any() else None
 
 
 class RealData:
-    """The critic sees all `examples`. Reading and parsing, which are slower, keep to a `sample`."""
+    """The critic sees all `examples`. Reading and parsing, which are slower, keep to a `sample`.
+
+    Pictures that the canvas cuts off are left out, unless the reader looks at their `originals`.
+    """
 
     examples: ImageSet | Tensor
     """The pictures if there is a renderer, and else (count, length) ids."""
-    words: dict[int, list[int]] | None = None
-    """The examples' trees by row, where they are given."""
 
-    def __init__(
-        self, real: Real, grammar: Grammar, renderer: Renderer | None, config: Config, needs_words: bool
-    ) -> None:
+    def __init__(self, real: Real, choices: Choices, needs_words: bool, originals: bool) -> None:
+        grammar, renderer, config = choices.grammar, choices.renderer, choices.config
         self.label = real.label if isinstance(real, ImageSet) else "real"
-        if (given := _given_words(real, grammar, renderer)) is not None:
-            self.max_length = config.max_length or given.shape[1]
+        self.words: dict[int, Word] = {}
+        """The trees that are known, by the rows of their examples."""
+        self.max_length = choices.max_length(given := _given_words(real, grammar, renderer))
+        if given is not None:
             self.words = dict(enumerate(_checked(given, grammar, self.max_length)))
             self.examples = renderer.render(given) if renderer else given
         elif renderer:
-            self.examples = as_image_set(cast(Images, real), renderer)
-            self.max_length = config.max_length or length_limit(grammar, renderer.shape, config.warm_start)
+            pictures = as_image_set(cast(Images, real), renderer)
+            self.examples = pictures if originals and config.warm_start else pictures.comparable()
             if config.warm_start or needs_words:
                 self.words = _source_words(self.examples, grammar, self.max_length)
         else:
             raise DataError("with no renderer, real data must be trees, or sequences of a SequenceGrammar")
-        if needs_words and self.words is None and not config.warm_start:
+        if needs_words and not self.words and not config.warm_start:
             raise ConfigError("infilling and a critic of words need real trees, sources or a warm start")
         count = len(self.examples)
-        self.is_held_out = torch.randperm(count) < min(MOST_HELD_OUT, int(config.held_out * count))
-        self.training_rows = (~self.is_held_out).nonzero()[:, 0]
+        self.is_held_out = torch.randperm(count) < choices.held_out(count)
         self.sampled_rows = spread(count, MOST_SAMPLED)
         self.sample = self.examples[:] if count <= MOST_SAMPLED else self.examples[self.sampled_rows]
+        self.side = RealSide(self.examples, self.is_held_out, self.sample)
+        self._is_redrawn = False
+        self._split()
+
+    def originals(self, renderer: Renderer) -> Originals:
+        """Return the sampled pictures as they came."""
+        return cast(ImageSet, self.examples).originals(renderer)[self.sampled_rows]
+
+    def adopt(self, readings: list[Word], redraw: Renderer | None) -> None:
+        """Take the sample's readings for its trees. With `redraw`, their pictures become the real side."""
+        self.words = {row: word for row, word in zip(self.sampled_rows, readings, strict=True) if word}
+        self._split()
+        if redraw and self.words:
+            pictures, self._is_redrawn = redraw.render(padded([*self.words.values()])), True
+            self.side = RealSide(pictures, self.is_held_out[[*self.words]], pictures)
+        elif redraw:  # the originals are no match for the renderer, so there is nothing to play against
+            self.side = RealSide(self.examples, torch.ones_like(self.is_held_out), self.sample)
+
+    def pairs(self) -> tuple[Tensor, Tensor]:
+        """Return the sample's known trees as (count, length) ids, and their examples."""
+        known = {at: self.words[row] for at, row in enumerate(self.sampled_rows) if row in self.words}
+        return padded([*known.values()]), self.side.sample if self._is_redrawn else self.sample[[*known]]
+
+    def _split(self) -> None:
+        batch, is_held_out = padded([*self.words.values()]), self.is_held_out[[*self.words]]
+        self.trees, self.held_out_trees = batch[~is_held_out], batch[is_held_out]
 
 
 def _given_words(real: Real, grammar: Grammar, renderer: Renderer | None) -> Tensor | None:
@@ -59,7 +115,7 @@ def _given_words(real: Real, grammar: Grammar, renderer: Renderer | None) -> Ten
     return None
 
 
-def _checked(words: Tensor, grammar: Grammar, max_length: int) -> list[list[int]]:
+def _checked(words: Tensor, grammar: Grammar, max_length: int) -> list[Word]:
     if len(misfits := (~grammar.admits(words, max_length)).nonzero()):
         row = int(misfits[0])
         text = grammar.to_text(grammar.decode(words[row]))
@@ -70,7 +126,7 @@ def _checked(words: Tensor, grammar: Grammar, max_length: int) -> list[list[int]
     return unpadded(words)
 
 
-def _source_words(real: ImageSet, grammar: Grammar, max_length: int) -> dict[int, list[int]] | None:
+def _source_words(real: ImageSet, grammar: Grammar, max_length: int) -> dict[int, Word]:
     """Return the sources' words by row. If most have none, reading is the better way."""
     rows = spread(len(real.sources), len(real.trees) or MOST_SAMPLED)
     words, faults = {}, []
@@ -88,4 +144,4 @@ def _source_words(real: ImageSet, grammar: Grammar, max_length: int) -> dict[int
         outcome = "the policy is not fitted to them" if are_enough else "the pictures are read instead"
         complaint = f"the grammar cannot express {len(faults)} of {len(rows)} sources"
         warnings.warn(f"{complaint}, so {outcome}. The first: {faults[0]}", stacklevel=4)
-    return words if are_enough else None
+    return words if are_enough else {}

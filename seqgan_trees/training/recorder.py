@@ -10,16 +10,17 @@ from PIL import Image
 from seqgan_trees.data.samples import png
 from seqgan_trees.errors import RunError
 from seqgan_trees.grammar import PAD, padded
+from seqgan_trees.runs import TreeGenerator
+from seqgan_trees.runs import folder as files
+from seqgan_trees.runs.formats import current_checkpoint, first_difference
+from seqgan_trees.runs.kinds import describe
+from seqgan_trees.runs.report import Frequencies, report
 from seqgan_trees.runtime.randomness import draw, seeded
 from seqgan_trees.runtime.state import State, decode, encode
-from seqgan_trees.training import folder as files
 from seqgan_trees.training.budget import Budget
-from seqgan_trees.training.description import described, first_difference
-from seqgan_trees.training.game import Metrics
-from seqgan_trees.training.generator import TreeGenerator
 from seqgan_trees.training.monitoring import contact_sheet, verdict
+from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.phases import Phases
-from seqgan_trees.training.report import Frequencies, report
 
 SHOWN, COUNTED = 16, 100  # samples
 PATIENCE, LONGEST_WAIT = 20, 30  # times the last save's duration, and seconds, before the next
@@ -28,8 +29,8 @@ PATIENCE, LONGEST_WAIT = 20, 30  # times the last save's duration, and seconds, 
 class Recorder:
     def __init__(self, path: Path, phases: Phases, history: list[Metrics], description: State) -> None:
         self.folder, self._phases, self._history = files.RunFolder(path), phases, history
-        self._description = description
-        self._frequencies = Frequencies(phases.game.sampler.grammar)
+        self._description, self._game = description, phases.adversarial.game
+        self._frequencies = Frequencies(self._game.sampler.grammar)
         self._due = 0.0
 
     def open(self, resume: bool) -> State | None:
@@ -39,8 +40,7 @@ class Recorder:
             self.folder.require_unused(" but no checkpoint to resume from" * resume)
             return None
         with self.folder.owned(as_it_is=True), files.readable(self.folder.path), seeded(0):
-            state = decode(path)
-            files.require_format(state["run"], self.folder.path)
+            state = current_checkpoint(decode(path))
             if difference := first_difference(state["run"], self._description):
                 raise RunError(
                     f"the run in {self.folder.path} cannot resume with other settings: {difference}"
@@ -61,38 +61,39 @@ class Recorder:
         state = {"phases": phases, "frequencies": self._frequencies, "budget": budget}
         saved = {name: part.state_dict() for name, part in state.items()}  # type: ignore[attr-defined]
         self.folder.write(files.CHECKPOINT, encode(saved | {"run": self._description, "history": history}))
-        network = phases.reader and phases.reader.network
-        networks = {files.POLICY: phases.keeper.generator.policy, files.PRETRAINED: phases.pretrained}
-        for name, module in (networks | {files.READER: network}).items():
-            if module:
+        reader, adversarial = phases.reading.reader, phases.adversarial
+        networks = {files.POLICY: adversarial.best.generator.policy, files.PRETRAINED: adversarial.pretrained}
+        for name, module in (networks | {files.READER: reader}).items():
+            if module is not None:
                 self.folder.write(name, files.weights(module.state_dict()))
-        description = self._description | {"reader": network and described(network)}
+        description = self._description | {"reader": reader and describe(reader)}
         self.folder.write(files.DESCRIPTION, json.dumps(description, indent=1).encode())
         self.folder.write(files.METRICS, "".join(f"{json.dumps(row)}\n" for row in history).encode())
         with seeded(self._description["seed"], "report", len(history)):
-            self._show()
+            self._show(budget.phase == phases.reading.name)
         self._due = time.monotonic() + min(LONGEST_WAIT, PATIENCE * (time.monotonic() - start))
 
-    def _show(self) -> None:
-        phases, game, history = self._phases, self._phases.game, self._history
-        known, samples = phases.words(), phases.keeper.generator.words(SHOWN)
-        if phases.phase != "reading":
+    def _show(self, is_reading: bool) -> None:
+        game, history = self._game, self._history
+        samples = self._phases.adversarial.best.generator.words(SHOWN)
+        if not is_reading:
             self._frequencies.note(len(history), TreeGenerator(game.policy, game.sampler).words(COUNTED))
-        if sheet := self._sheet(known, samples):
+        if sheet := self._sheet(samples, is_reading):
             self.folder.write(files.SHEET, png(sheet))
-        grammar, judgement = game.sampler.grammar, verdict(history, phases.keeper.real_variety)
+        grammar, judgement = game.sampler.grammar, verdict(history, game.real.side.variety)
         texts = [grammar.to_text(tree) for tree in grammar.unpack(samples)]
         page = report(self.folder.path.resolve().name, judgement, sheet, texts, history, self._frequencies)
         self.folder.write(files.REPORT, page.encode(errors="replace"))
 
-    def _sheet(self, known: dict[int, list[int]], samples: torch.Tensor) -> Image.Image | None:
+    def _sheet(self, samples: torch.Tensor, is_reading: bool) -> Image.Image | None:
         """Real pictures beside their readings while reading, and later beside samples as they come."""
-        real, renderer = self._phases.real, self._phases.game.score.renderer
+        real, renderer = self._game.real, self._game.renderer
         if not renderer:
             return None
         rows, heading = draw(len(real.sample), SHOWN), "generated"
-        if self._phases.phase == "reading":
-            heading, samples = "read as", padded([known.get(real.sampled_rows[row], [PAD]) for row in rows])
+        if is_reading:
+            readings = self._phases.reading.words()
+            heading, samples = "read as", padded([readings[row] or [PAD] for row in rows])
         drawn = torch.zeros_like(real.sample[rows])
         if (is_known := samples[:, 0] != PAD).any():
             drawn[is_known] = renderer.render(samples[is_known])

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from seqgan_trees.errors import ConfigError
-from seqgan_trees.training.game import Metrics
+from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.trainer import Trainer
 
 

@@ -1,38 +1,46 @@
 """The trainer, which composes all parts."""
 
 import copy
+import hashlib
+import sys
 import warnings
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from seqgan_trees.critics import Critic, PatchCritic, SequenceCritic
+from seqgan_trees.critics import Critic
 from seqgan_trees.data import Samples
 from seqgan_trees.errors import ConfigError, RunError
 from seqgan_trees.grammar import Grammar, Tree
 from seqgan_trees.policies import Policy, Sampler
+from seqgan_trees.readers import Reader, ReadingTask
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.renderers.watched import Watched
-from seqgan_trees.rewards import REWARDS, CriticScorer, RewardEstimator, ValueEstimator
-from seqgan_trees.rewards.scoring import largest_extent
+from seqgan_trees.renderers.guarded import GuardedRenderer
+from seqgan_trees.rewards import RewardEstimator
+from seqgan_trees.runs import TreeGenerator, load
+from seqgan_trees.runs.formats import FORMAT, first_difference
+from seqgan_trees.runs.kinds import describe
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import Device, chosen
 from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.runtime.state import State
+from seqgan_trees.training.adversarial import AdversarialPhase
+from seqgan_trees.training.best_policy import BestPolicy
 from seqgan_trees.training.budget import Budget
+from seqgan_trees.training.choices import Choices, log_weights
 from seqgan_trees.training.config import Config
-from seqgan_trees.training.defaults import default_policy, log_weights
-from seqgan_trees.training.description import describe_run, first_difference
-from seqgan_trees.training.game import Game, Metrics
-from seqgan_trees.training.generator import TreeGenerator
+from seqgan_trees.training.game import Game
 from seqgan_trees.training.monitoring import verdict
+from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.phases import Phases
+from seqgan_trees.training.pretraining import PretrainingPhase
+from seqgan_trees.training.reading import ReadingPhase
 from seqgan_trees.training.real import Real, RealData
 from seqgan_trees.training.recorder import Recorder
-from seqgan_trees.training.selection import Keeper
+from seqgan_trees.training.start import Start
 
 Callback = Callable[["Trainer", Metrics], object]
 """Is called after each iteration, on every rank, with its row of metrics."""
@@ -42,6 +50,7 @@ class Trainer:
     """Trains a policy until its trees look like the `real` pictures.
 
     `real` may also be trees, or the sequences of a `SequenceGrammar`, and these need no `renderer`.
+    `start` is a run, by its path or opened, whose policy and reader are tuned. Symbols are matched by name.
     With `out`, the run is saved to that folder as it goes, and with `resume` it goes on from what is there.
     `seed` fixes all that happens from here on, the first weights of the default networks included.
     The networks move to `device`. Under `torchrun` all ranks train one model, and the first saves it.
@@ -53,47 +62,48 @@ class Trainer:
         renderer: Renderer | None,
         real: Real,
         *,
+        start: str | Path | TreeGenerator | None = None,
         out: str | Path | None = None,
         resume: bool = False,
         seed: int = 0,
         device: Device = "auto",
+        reader: Reader | None = None,
         policy: Policy | None = None,
         critic: Critic | None = None,
         estimator: RewardEstimator | None = None,
         config: Config | None = None,
         callbacks: Iterable[Callback] = (),
     ) -> None:
-        config, symbols, self.device = config or Config(), len(grammar.alphabet), chosen(device)
+        config, self.device = config or Config(), chosen(device)
         if critic and not critic.reads_words and not renderer:
             raise ConfigError(f"a {type(critic).__name__} judges pictures, so it needs a renderer")
         if resume and out is None:
             raise ConfigError("resume needs the run's folder as out")
+        if start and policy:
+            raise ConfigError(
+                "a start brings its own policy; for a class of your own, pass st.load(path, policy=...)"
+            )
+        if reader and config.reader != "auto":
+            raise ConfigError(
+                f"a {type(reader).__name__} is given, but the config asks for the reader '{config.reader}'"
+            )
+        start = load(start, device="cpu") if isinstance(start, str | Path) else start
+        self.choices = choices = Choices(grammar, renderer, config, start)
+        with seeded(seed, "reader"):
+            reader = reader or choices.inherited_reader()
         needs_words = config.infilling > 0 or (critic is not None and critic.reads_words)
         with seeded(seed, "held out"):
-            self.real = RealData(real, grammar, renderer, config, needs_words)
+            self.real = RealData(real, choices, needs_words, bool(reader and reader.reads_originals))
         self.grammar, self.seed, self.callbacks = grammar, int(seed), list(callbacks)
-        self.renderer = renderer = renderer and renderer.settled()
-        self.config = config = replace(config, max_length=self.real.max_length)
+        self.renderer = renderer and renderer.settled()
+        self.config = replace(config, max_length=self.real.max_length)
         self.sampler = Sampler(grammar, self.real.max_length, config.constrained)
         with seeded(seed, "weights"):
-            self.policy = policy or default_policy(grammar, self.real.sample)
-            self.critic = critic or (PatchCritic(renderer.shape) if renderer else SequenceCritic(symbols))
-            self.estimator = estimator or ValueEstimator(symbols)
-        self.policy.to(self.device)
-        self.critic.to(self.device)
-        if config.frequencies is not None:
-            self.policy.favour(log_weights(config.frequencies, grammar).to(self.device))
-
-        watched = renderer and Watched(renderer, config.render_timeout)
-        largest = largest_extent(self.real.sample) if renderer else None
-        score = CriticScorer(
-            grammar, watched, self.critic, REWARDS[config.reward], largest, config.oversize_cost
-        )
-        self.game = Game(self.policy, score, self.estimator, self.sampler, self.real, config)
-        self._best = TreeGenerator(copy.deepcopy(self.policy), self.sampler, make_renderer=lambda: renderer)
-        self._phases = Phases(
-            self.real, self.game, Keeper(self._best, score, self.real, config.keep == "best")
-        )
+            self.policy = (policy or choices.policy(self.real.sample)).to(self.device)
+            self.critic = (critic or choices.critic()).to(self.device)
+            self.estimator = estimator or choices.estimator()
+            self.phases = self._composed(reader)
+        self.game = self.phases.adversarial.game
         self.history: list[Metrics] = []
         self._recorder: Recorder | None = None
         with ranks.together():
@@ -103,7 +113,7 @@ class Trainer:
     @property
     def generator(self) -> TreeGenerator:
         """The best policy so far. `policy` is the one in training."""
-        return replace(self._best, reader=self._phases.reader)
+        return replace(self.phases.adversarial.best.generator, reader=self.phases.reading.reader)
 
     def fit(
         self, *, minutes: float | None = None, iterations: int | None = None, progress: bool = True
@@ -115,24 +125,34 @@ class Trainer:
         with ExitStack() as stack:
             if self._recorder:
                 stack.enter_context(self._recorder.folder.owned())
-            budget = Budget(minutes, iterations, progress and not self.rank, self._interrupted)
-            stack.enter_context(closing(budget))
+            is_shown = progress and not self.rank
+            if is_shown:
+                print(self.choices, file=sys.stderr)
+            budget = stack.enter_context(closing(Budget(minutes, iterations, is_shown, self._interrupted)))
             self._interrupted = None
-            while budget.spent < 1 and self._iterate(budget):
-                if self._recorder and budget.spent < 1 and self._recorder.is_due:
-                    self._recorder.save(budget)
-                for callback in self.callbacks:
-                    callback(self, self.history[-1])
+            for phase in budget.remaining(self.phases):
+                if phase.name != budget.phase:
+                    with self._working("begin", phase.name):
+                        phase.begin()
+                for elapsed in budget.share(phase):
+                    with self._working():
+                        metrics = phase.step(elapsed, len(self.history) + 1)
+                        budget.count(metrics)
+                    self._record(metrics, budget)
+                with self._working("end", phase.name):
+                    phase.end()
             if self._recorder:
                 self._recorder.save(budget)
         with ranks.together():
             ranks.of_first(None)  # so that the run is saved when any rank returns
         if self.rank:
             return
-        if all("read_exactly" in row for row in self.history):
-            warnings.warn("the budget ran out while reading, so the policy is still untrained", stacklevel=2)
-        elif self.history[-1].get("collapsed"):
-            warnings.warn(verdict(self.history, self._phases.keeper.real_variety), stacklevel=2)
+        if budget.phase == self.phases.reading.name and not self.phases.adversarial.is_warm:
+            warnings.warn(
+                "the budget ran out while reading, so the policy has not been trained", stacklevel=2
+            )
+        elif self.history and self.history[-1].get("collapsed"):
+            warnings.warn(verdict(self.history, self.real.side.variety), stacklevel=2)
 
     def sample(
         self,
@@ -146,29 +166,73 @@ class Trainer:
         """Return `count` trees from the best policy so far, as `TreeGenerator.sample` does."""
         return self.generator.sample(count, seed, temperature=temperature, unique=unique, partial=partial)
 
+    def _composed(self, reader: Reader | None) -> Phases:
+        config, real, choices, policy = self.config, self.real, self.choices, self.policy
+        if config.frequencies is not None:
+            policy.set_output_bias(log_weights(config.frequencies, self.grammar).to(self.device))
+        renderer = self.renderer and GuardedRenderer(self.renderer, config.render_timeout)
+        readers, task = [reader] if reader else [], None
+        if renderer and config.warm_start and not real.words:
+            readers, task = (
+                readers or choices.readers(real.sample),
+                ReadingTask(self.grammar, renderer, real.max_length),
+            )
+        kept = TreeGenerator(copy.deepcopy(policy), self.sampler, make_renderer=lambda: self.renderer)
+        start = Start(policy, self.sampler) if choices.start else None
+        adversarial = AdversarialPhase(
+            Game(policy, self.critic, self.estimator, self.sampler, renderer, real, config),
+            BestPolicy(kept, renderer, real, config.keep == "best", start),
+        )
+        return Phases(
+            ReadingPhase([reader.to(self.device) for reader in readers], task, real, config.reading_share),
+            PretrainingPhase(real, adversarial, choices.recipe(real.sample), config.pretraining_share),
+            adversarial,
+        )
+
+    def _described(self) -> State:
+        """Return what `run.json` says: enough to build the generator again, and to tell the run from another."""
+        real, config = self.real, self.config
+        digest = hashlib.sha256(real.sample.contiguous().numpy().data).hexdigest()[:16]
+        names = "policy", "critic", "estimator", "renderer", "grammar"
+        return {
+            "format": FORMAT,
+            "seed": self.seed,
+            "start": self.choices.start is not None,
+            "data": {"label": real.label, "count": len(real.examples), "digest": digest},
+            "config": vars(config) | {"frequencies": config.frequencies and dict(config.frequencies)},
+            "readers": [describe(reader) for reader in self.phases.reading.readers],
+            **{name: (part := getattr(self, name)) and describe(part) for name in names},
+        }
+
     def _open(self, out: str | Path | None, resume: bool) -> State | None:
         """Start every rank from the first one's state. Return the budget of the run that it resumes."""
         if out is None and ranks.size() == 1:
             return None
-        description, interrupted = describe_run(self.game, self.real, self.renderer, self.seed), None
+        description, interrupted = self._described(), None
         first = ranks.of_first(description)
         if self.rank and (difference := first_difference(first, description)):
             raise RunError(f"rank {self.rank} must be set up as rank 0 was, but {difference}")
         if out is not None and not self.rank:
-            self._recorder = Recorder(Path(out), self._phases, self.history, description)
+            self._recorder = Recorder(Path(out), self.phases, self.history, description)
             with ranks.together(False):
                 interrupted = self._recorder.open(resume)
-        ranks.copy_first(self._phases)
+        for reader in self.phases.reading.readers:
+            ranks.copy_first(reader)
+        ranks.copy_first(self.phases)
         self.history[:], interrupted = ranks.of_first((self.history, interrupted))
         return interrupted
 
-    def _iterate(self, budget: Budget) -> bool:
-        """Run and book one iteration, if there is any work left."""
+    @contextmanager
+    def _working(self, *stream: str) -> Iterator[None]:
+        """Join the other ranks, on random numbers that depend on the iteration alone, so a run resumes exactly."""
         iteration = len(self.history) + 1
-        stream = (iteration, self.rank) if self.rank else (iteration,)
-        with ranks.together(), seeded(self.seed, *stream), torch.enable_grad():
-            if (metrics := self._phases.step(budget, iteration)) is None:
-                return False
-            self.history.append({"iteration": iteration, **metrics})
-            budget.count(metrics)
-        return True
+        own = (iteration, self.rank) if self.rank else (iteration,)
+        with ranks.together(), seeded(self.seed, *own, *stream), torch.enable_grad():
+            yield
+
+    def _record(self, metrics: Metrics, budget: Budget) -> None:
+        self.history.append({"iteration": len(self.history) + 1, **metrics})
+        if self._recorder and budget.spent < 1 and self._recorder.is_due:
+            self._recorder.save(budget)
+        for callback in self.callbacks:
+            callback(self, self.history[-1])

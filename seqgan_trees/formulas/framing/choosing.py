@@ -1,8 +1,6 @@
 """The canvas that a set of real pictures needs."""
 
-import math
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,14 +9,16 @@ import numpy as np
 from PIL import Image
 
 from seqgan_trees.errors import DataError
-from seqgan_trees.formulas.canvas import Canvas
+from seqgan_trees.formulas.canvas import Canvas, usual_canvas
 from seqgan_trees.formulas.fonts import BUNDLED, Fonts, bundled
 from seqgan_trees.formulas.framing import survey
 from seqgan_trees.formulas.framing.page import MARGIN, cropped, formula_box
+from seqgan_trees.formulas.recognition.scaling import resolution
 from seqgan_trees.renderers.framing import Box, grey_ink
 from seqgan_trees.runtime.jit import Array
 
 HIGHEST, WIDEST = 64, 512
+DENSEST = 0.6  # the share of its box that a formula inks at most
 LOWEST_WITH_STYLE = 12  # points; a formula below it looks the same in both styles
 
 
@@ -30,47 +30,48 @@ class Sighting(NamedTuple):
     page: tuple[int, ...]
 
 
+class Survey(NamedTuple):
+    canvas: Canvas
+    """The one that the pictures need."""
+    dpi: float | None
+    """Their resolution, if they share one."""
+
+    def __str__(self) -> str:
+        drawing = "by another rasteriser" if self.canvas.framing == "soft" else "as the renderer does"
+        scale = f"10 pt at {self.dpi:.0f} dpi" if self.dpi else "several scales or fonts"
+        return f"The pictures show {scale}, in {self.canvas.style} style, drawn {drawing}."
+
+
 def sightings(pictures: Iterable[Image.Image]) -> list[Sighting]:
+    """Find the formulas. Photographs, whose ink leaves little paper, count only if there is nothing else."""
     seen = []
     for ink in map(grey_ink, pictures):
         with suppress(DataError):
             box = formula_box(ink)
             seen.append(Sighting(cropped(ink, box)[0], box, ink.shape))
-    return seen
+    return [one for one in seen if one.box.height < HIGHEST / 2 or (one.ink > 0).mean() < DENSEST] or seen
 
 
-def foreign_dpi(seen: list[Sighting], fonts: Fonts | None, given: float | None) -> float | None:
-    """Return the pictures' resolution, or `None` if they are to be taken as drawn with these `fonts`."""
+def surveyed(
+    seen: list[Sighting], given: Canvas, fonts: Fonts | None, dpi: float | None, display: bool | None
+) -> Survey:
+    """`dpi` and `display` overrule what is found, and the `given` canvas's style holds where nothing tells."""
     inks = [sighting.ink for sighting in seen]
-    if fonts and given in (None, fonts.dpi) and survey.has_bitmaps_of(inks, fonts):
-        return None
-    if not (dpi := given or survey.resolution(inks, bundled(max(BUNDLED)))):
-        warnings.warn(
-            "the renderer cannot resemble these pictures: their shapes are not glyphs of TeX's fonts. "
-            "They keep their scale, unless you give their dpi",
-            stacklevel=5,
-        )
-    return dpi
-
-
-def style_shown(seen: list[Sighting], dpi: float) -> bool | None:
-    """Return whether the pictures are in display style, or `None` if nothing in them tells."""
-    heights = [sighting.box.height for sighting in seen]
-    return survey.is_display(heights, dpi) if max(heights) * 72.27 / dpi >= LOWEST_WITH_STYLE else None
-
-
-def canvas_for(seen: list[Sighting], usual: Canvas, dpi: float | None) -> Canvas:
-    """Enlarge and frame the `usual` canvas, for pictures of its own resolution or of a foreign `dpi`."""
-
-    def side(sizes: Sequence[int], least: int, most: int) -> int:
-        needed = math.ceil(np.quantile(sizes, 0.97) * usual.dpi / (dpi or usual.dpi))
-        return least if needed <= least else min(most, needed + 8)
-
-    height = side([sighting.box.height for sighting in seen], usual.height, HIGHEST)
-    width = side([sighting.box.width for sighting in seen], usual.width, WIDEST)
-    if dpi:
-        return replace(usual, height=height, width=width, framing="soft", source_dpi=round(dpi))
-    return replace(usual, height=height, width=width, framing="box" if _are_boxed(seen, usual.dpi) else "ink")
+    is_native = fonts is not None and dpi in (None, fonts.dpi) and survey.has_bitmaps_of(inks, fonts)
+    dpi = given.dpi if is_native else dpi or survey.common_resolution(inks, bundled(max(BUNDLED)))
+    inches = np.array([np.array([box.height, box.width]) / (dpi or resolution(ink)) for ink, box, _ in seen])
+    if display is None:
+        heights = inches[:, 0] * 72.27
+        display = survey.is_display(heights) if heights.max() >= LOWEST_WITH_STYLE else given.display
+    usual, needed = usual_canvas(display, given.dpi), np.ceil(np.quantile(inches, 0.97, 0) * given.dpi - 1e-9)
+    height, width = (
+        least if size <= least else min(most, int(size) + 8)
+        for size, least, most in zip(needed, usual.shape[1:], (HIGHEST, WIDEST), strict=True)
+    )
+    canvas = replace(usual, height=height, width=width)
+    if is_native:
+        return Survey(replace(canvas, framing="box" if _are_boxed(seen, given.dpi) else "ink"), dpi)
+    return Survey(replace(canvas, framing="soft", source_dpi=round(dpi) if dpi else None), dpi)
 
 
 def _are_boxed(seen: list[Sighting], dpi: int) -> bool:

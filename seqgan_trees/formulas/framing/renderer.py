@@ -2,7 +2,6 @@
 
 import copy
 import sys
-import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
@@ -15,13 +14,14 @@ from torch import Tensor
 from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError, RenderError
-from seqgan_trees.formulas.canvas import Canvas
+from seqgan_trees.formulas.canvas import Canvas, usual_canvas
 from seqgan_trees.formulas.fonts import BUNDLED, Fonts, bundled
 from seqgan_trees.formulas.framing.placing import centred, placed
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.renderers import Framing, Renderer
 from seqgan_trees.renderers.framing import Box, bounds
 from seqgan_trees.runtime.jit import Array, across_cores
+from seqgan_trees.runtime.state import State
 
 SOFT_MISMATCH = 0.1
 MORE_ROWS, MORE_COLUMNS = 16, 167  # on each side of a canvas that is too small
@@ -46,7 +46,7 @@ class FormulaRenderer(Renderer):
         if canvas and display not in (None, canvas.display):
             raise ConfigError(f"display={display} contradicts the canvas")
         self.grammar, self._follows, self._display, self._data_dpi = grammar, not canvas, display, data_dpi
-        self.canvas = canvas or _usual(bool(display))
+        self.canvas = canvas or usual_canvas(bool(display))
 
     @property
     @override
@@ -55,8 +55,13 @@ class FormulaRenderer(Renderer):
 
     @property
     @override
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> State:
         return asdict(self.canvas)
+
+    @classmethod
+    @override
+    def from_settings(cls, settings: State, **context: Any) -> Self:
+        return cls(context["grammar"], Canvas(**settings))
 
     @property
     @override
@@ -73,37 +78,33 @@ class FormulaRenderer(Renderer):
     def framing(self, pictures: Iterable[Image.Image]) -> Framing:
         from seqgan_trees.formulas.framing import choosing  # SciPy is slow to import, and sampling needs none
 
-        own = self.canvas.dpi
         if not (seen := choosing.sightings(pictures)):
-            return partial(placed, self.canvas, 1.0, False)
-        foreign = choosing.foreign_dpi(seen, self.fonts_at(own), self._data_dpi)
-        dpi = foreign or own
-        display = choosing.style_shown(seen, dpi) if self._display is None else self._display
-        if display is None:
-            display = self.canvas.display and not self._follows
-        wanted = choosing.canvas_for(seen, _usual(display, own), foreign)
-        if self._follows:
-            self.canvas = wanted
-        canvas = self.canvas
-        drawing = "by another rasteriser" if wanted.framing == "soft" else "as the renderer does"
+            return partial(placed, self.canvas, self.canvas.dpi, False)
+        given = usual_canvas(False) if self._follows else self.canvas
+        wanted, dpi = found = choosing.surveyed(
+            seen, given, self.fonts_at(given.dpi), self._data_dpi, self._display
+        )
+        self.canvas = canvas = wanted if self._follows else self.canvas
         print(
-            f"The pictures show 10 pt at {dpi:.0f} dpi, in {wanted.style} style, drawn {drawing}. "
-            f"The canvas has {canvas.width}x{canvas.height} pixels and {canvas.framing} framing.",
+            f"{found} The canvas has {canvas.width}x{canvas.height} pixels and {canvas.framing} framing.",
             file=sys.stderr,
         )
         could_differ = wanted.framing not in ("box", canvas.framing) and canvas.framing != "soft"
-        if could_differ or wanted.display != canvas.display:
-            warnings.warn(
-                f"the renderer cannot resemble the pictures on its canvas, which has {canvas.style} style "
-                f"and {canvas.framing} framing; they need {wanted.style} style and {wanted.framing} framing",
-                stacklevel=4,
-            )
-        return partial(placed, canvas, dpi / canvas.dpi, wanted.framing == canvas.framing == "box")
+        unlike = (could_differ or wanted.display != canvas.display) * (
+            f"its canvas has {canvas.style} style and {canvas.framing} framing, "
+            f"and they need {wanted.style} style and {wanted.framing} framing"
+        )
+        is_boxed = wanted.framing == canvas.framing == "box"
+        return lambda image: placed(canvas, dpi, is_boxed, image)._replace(unlike=unlike)
 
     @override
     def pictures(self, sequences: Tensor) -> list[Image.Image]:
-        """A formula that the canvas would cut off gets a larger picture."""
-        pictures, roomy, canvas = super().pictures(sequences), copy.copy(self), self.canvas
+        """They are never blurred, and a formula that the canvas would cut off gets a larger picture."""
+        roomy, canvas = copy.copy(self), self.canvas
+        if canvas.framing == "soft" and self.fonts_at(canvas.dpi):
+            roomy.canvas = replace(canvas, framing="box")
+            return roomy.pictures(sequences)
+        pictures = super().pictures(sequences)
         try:
             roomy.canvas = replace(
                 canvas, height=canvas.height + 2 * MORE_ROWS, width=canvas.width + 2 * MORE_COLUMNS
@@ -136,7 +137,3 @@ class FormulaRenderer(Renderer):
 
     def fonts_at(self, dpi: int) -> Fonts | None:
         return bundled(dpi) if dpi in BUNDLED else None
-
-
-def _usual(display: bool, dpi: int = 90) -> Canvas:
-    return Canvas(48 if display else 32, dpi=dpi, display=display)

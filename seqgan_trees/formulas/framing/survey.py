@@ -12,8 +12,9 @@ from seqgan_trees.renderers.ink import patches
 from seqgan_trees.runtime.jit import Array
 
 USUAL_FAMILIES = 3  # roman, italic and symbols
-GRID, MOST_GLYPHS, MOST_PATCHES = 14, 4000, 1500
+GRID, MOST_GLYPHS, MOST_PICTURES, PATCHES_EACH = 14, 4000, 40, 40
 ALIKE, FEWEST_ALIKE = 0.95, 0.15  # a cosine between shapes, and the share of all that must reach it
+AGREEING = 0.85  # the share of the pictures that must have a glyph at the common size
 SCRIPT_SIZE = 0.75  # of a script glyph beside a text glyph of its shape
 SAME_BITMAP, REACH = 0.12, 3  # a relative error that JPEG stays below, in patches of this reach
 TALL, MANY_TALL = 18.5, 0.15  # points, which only displayed fractions and operators pass; and their share
@@ -21,36 +22,46 @@ TALL, MANY_TALL = 18.5, 0.15  # points, which only displayed fractions and opera
 
 def has_bitmaps_of(inks: list[Array], fonts: Fonts) -> bool:
     """Whether these pictures were drawn at the fonts' resolution, and by the same rasteriser."""
-    theirs = _patches(inks[:40])
-    theirs = theirs[:: 1 + len(theirs) // MOST_PATCHES]
+    each = (
+        _patches([ink]) for ink in inks[:MOST_PICTURES]
+    )  # a large picture counts no more than a small one
+    theirs = torch.cat([own[:: 1 + len(own) // PATCHES_EACH] for own in each])
     ours = _patches([*_glyphs(fonts, 0), *_glyphs(fonts, 1)])
     errors = torch.cdist(theirs, ours).amin(1) / theirs.norm(dim=1)
     return bool(errors.quantile(0.2) < SAME_BITMAP)
 
 
-def resolution(inks: list[Array], fonts: Fonts) -> float | None:
-    """Return the dpi at which 10 pt has these pictures' size, or `None` if their glyphs are not TeX's."""
-    found = [shape for ink, _ in zip(inks, range(MOST_GLYPHS // 20), strict=False) for shape in _shapes(ink)]
-    if not found:
+def common_resolution(inks: list[Array], fonts: Fonts) -> float | None:
+    """Return the dpi at which 10 pt has these pictures' size, if they share one and their glyphs are TeX's.
+
+    It is exact enough to learn to read from scratch, and owes nothing to any trained network.
+    """
+    by_picture = [list(_shapes(ink)) for ink in inks[: MOST_GLYPHS // 20]]
+    if not (found := [shape for shapes in by_picture for shape in shapes]):
         return None
     known = [shapes[0] for glyph in _glyphs(fonts, 0) if len(shapes := list(_shapes(glyph))) == 1]
     (looks, sizes), (our_looks, our_sizes) = (
         map(np.array, zip(*side, strict=True)) for side in (found, known)
     )
     likeness = looks @ our_looks.T
-    ratios = np.log(sizes / our_sizes[likeness.argmax(1)])[likeness.max(1) > ALIKE]
+    ratios = np.log(sizes / our_sizes[likeness.argmax(1)])[is_known := likeness.max(1) > ALIKE]
     if len(ratios) <= FEWEST_ALIKE * len(found):
         return None
     # The likeliest scale has many glyphs at its size, and more at the size of its scripts.
     offsets = ratios - ratios[:: 1 + len(ratios) // 500, None]
-    support = (abs(offsets) < 0.04).sum(1) + 0.5 * (abs(offsets - np.log(SCRIPT_SIZE)) < 0.08).sum(1)
+    is_text, is_script = abs(offsets) < 0.04, abs(offsets - np.log(SCRIPT_SIZE)) < 0.08
+    support = is_text.sum(1) + 0.5 * is_script.sum(1)
+    owners = np.repeat(range(len(by_picture)), list(map(len, by_picture)))[is_known]
+    if len(set(owners[abs(offsets[support.argmax()]) < 0.06])) < AGREEING * len(set(owners)):
+        return None
     dpi = fonts.dpi * float(np.exp(np.median(ratios[abs(offsets[support.argmax()]) < 0.06])))
     usual = min((step * round(dpi / step) for step in (10, 24)), key=lambda usual: abs(usual - dpi))
     return usual if abs(usual / dpi - 1) < 0.01 else dpi
 
 
-def is_display(heights: list[int], dpi: float) -> bool:
-    return bool(np.mean(np.array(heights) * 72.27 / dpi > TALL) > MANY_TALL)
+def is_display(heights: Array) -> bool:
+    """Judge by the formulas' heights in points."""
+    return bool(np.mean(heights > TALL) > MANY_TALL)
 
 
 def _glyphs(fonts: Fonts, size: int) -> Iterator[Array]:

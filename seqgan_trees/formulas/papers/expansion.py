@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from seqgan_trees.errors import DataError
+from seqgan_trees.formulas.tokens import tokeniser
 
 LONGEST_SOURCE = 20_000_000  # characters of one paper, with all its inputs
 MOST_TOKENS, MOST_IN_ALL = 20_000, 5_000_000  # that macros may write: from one use, and in one paper
-TOKEN = re.compile(r"\\[a-zA-Z@]+|\\.|#[1-9#]|\s+|[a-zA-Z ]{12,}|.", re.DOTALL)
+TOKEN = tokeniser("#[1-9#]", r"\s+", "[a-zA-Z ]{12,}", letters="a-zA-Z@")
 # Comments and verbatim text, and escapes, which only keep a \% from starting a comment.
 UNREAD = re.compile(
     r"\\begin\{(verbatim|comment|lstlisting|minted)\*?\}.*?(?:\\end\{\1\*?\}|\Z)"

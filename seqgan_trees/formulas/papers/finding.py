@@ -33,7 +33,7 @@ def holds_pictures(files: Files) -> bool:
 
 
 def of_papers(path: Path, archives: list[Path]) -> Iterator[tuple[str, str]]:
-    with open_files(path, within=True) as files:
+    with open_files(path, within=True, lone_suffix=".tex") as files:
         names = [name for name in files if suffix(name) in (".tex", ".sty")]
         texts = {name: _text(files[name]) for name in names}
         done: set[str] = set()

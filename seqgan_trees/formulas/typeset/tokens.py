@@ -1,14 +1,19 @@
 """A template as TeX's tokens, with macros expanded as they are read."""
 
 import re
+from itertools import pairwise
 
 from seqgan_trees.errors import RenderError
+from seqgan_trees.formulas.tokens import tokeniser
 from seqgan_trees.formulas.typeset.macros import MACROS
+
+TOKEN = tokeniser("#[1-9]")
 
 
 def tokenise(text: str) -> list[str]:
-    spaced = re.sub(r"\s+", " ", text)
-    return [word or other for word, other in re.findall(r"(\\[a-zA-Z]+) ?|(\\.|#[1-9]|.)", spaced)]
+    """As TeX does, it drops the space after a control word."""
+    tokens = TOKEN.findall(re.sub(r"\s+", " ", text))
+    return [token for last, token in pairwise(["", *tokens]) if not (token == " " and last[1:].isalpha())]
 
 
 def is_operand(token: str) -> bool:

@@ -7,13 +7,14 @@ from torch.nn import functional
 from seqgan_trees.grammar import PAD
 from seqgan_trees.policies.context import tree_context
 
-STEPS, BATCH_SIZE = 300, 32
+STEPS, BATCH_SIZE, SURVEYED = 300, 32, 100
 # In shares of the canvas's width: what is kept for each operand owed, and where the room runs out.
 RESERVE, EDGE = 0.05, 0.95
 STEEPNESS = 60
+WIDER = 1.1  # how much wider a new canvas must be, for a fitted edge to move out
 
 
-class Gauge(nn.Module):
+class WidthModel(nn.Module):
     """Each symbol has a width, and each slot around it a factor. Until `fit`, all widths are 0."""
 
     arities: Tensor
@@ -45,6 +46,12 @@ class Gauge(nn.Module):
 
     def fit(self, words: Tensor, widths: Tensor) -> None:
         """Learn from (count, length) ids and their pictures' (count,) shares of the canvas's width."""
+        if self.widths.any():  # the policy reads widths in the unit that it was trained on
+            whole = (
+                self._along(words[:SURVEYED])[0][:, -1].sum() / widths[:SURVEYED].sum()
+            )  # the canvas, in it
+            self.edge.copy_(self.edge.maximum(EDGE * whole * (whole > WIDER)))
+            return
         unit = float(widths.sum() / (words != PAD).sum())
         self.widths.data.fill_(unit)
         optimiser = torch.optim.Adam([{"params": [self.widths]}, {"params": [self.log_factors]}])
@@ -54,14 +61,17 @@ class Gauge(nn.Module):
             for group, rate in zip(optimiser.param_groups, (0.1 * unit, 0.03), strict=True):
                 group["lr"] = rate * (1 - step / STEPS)
             rows = torch.randint(len(words), (BATCH_SIZE,))
-            batch = words[rows, : (words[rows] != PAD).sum(1).max()]
-            history = functional.pad(batch, (1, 0), value=PAD)
-            context = tree_context(history, history.shape[1], self.arities, len(self.log_factors))
-            used = self(batch, self.scale(context.around[:, :-1]))
-            peaks.append((used.detach() + RESERVE * context.missing[:, 1:]).amax(1))
+            used, missing = self._along(words[rows, : (words[rows] != PAD).sum(1).max()])
+            peaks.append((used.detach() + RESERVE * missing).amax(1))
             optimiser.zero_grad()
             torch.autograd.backward((used[:, -1] - widths[rows]).abs().mean())
             optimiser.step()
         self.requires_grad_(False).zero_grad()
         # Where real trees often fill the canvas, the edge moves out of their way.
         self.edge.fill_(max(EDGE, float(torch.cat(peaks[-STEPS // 5 :]).quantile(0.8)) + 2 * RESERVE))
+
+    def _along(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the width used and the operands missing after each of (batch, length) ids."""
+        history = functional.pad(words, (1, 0), value=PAD)
+        context = tree_context(history, history.shape[1], self.arities, len(self.log_factors))
+        return self(words, self.scale(context.around[:, :-1])), context.missing[:, 1:]

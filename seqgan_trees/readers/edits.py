@@ -1,19 +1,35 @@
-"""Small random changes to words, which keep to the grammar's sorts."""
+"""Random changes to words that keep to the grammar's sorts: mutations for search, and variations for practice."""
 
 import random
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
-from seqgan_trees.grammar import Grammar
-from seqgan_trees.readers.variations import Word
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqgan_trees.grammar import Grammar, Word
+from seqgan_trees.runtime.jit import Array
 
 TRIES = 8
+LARGEST_PART = 5  # symbols in a subtree that a variation moves from one tree to another
+LARGEST_STOCK = 15  # and in one that it puts an operator above
+MOST_GRAFTS, GRAFT_TRIES = 3, 200
 
 
-class Mutations:
-    def __init__(self, grammar: Grammar, chance: random.Random) -> None:
-        self._chance, self._arities, self._roots = chance, grammar.arities.tolist(), grammar.candidates(None)
+class TreeEdits:
+    """A *place* is the set of symbols that may stand at a position."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self._chance, self._arities, self._roots = (
+            random.Random(0),
+            grammar.arities.tolist(),
+            grammar.candidates(None),
+        )
+        self._implied = grammar.transcription.implied
+        self._fitting: dict[tuple[object, ...], Array] = {}
         self._takes = [
             tuple(grammar.candidates(symbol, index) for index in range(symbol.arity))
             for symbol in grammar.alphabet
@@ -23,7 +39,34 @@ class Mutations:
             for symbol in sorted(place):
                 self._alike[place, self._arities[symbol]].append(symbol)
 
-    def of(self, word: Word, donors: Sequence[Word]) -> Word:
+    def reseed(self) -> random.Random:
+        """Return its own generator, seeded from torch's."""
+        self._chance.seed(int(torch.randint(2**62, ())))
+        return self._chance
+
+    def varied(self, models: list[tuple[Word, float]], others: list[Word], weights: Tensor) -> list[Word]:
+        """Draw the given share of each word's symbols anew by their `weights`, and graft on parts of all words."""
+        chance, odds = self.reseed(), weights.numpy().astype(float)
+        # A symbol with no text fits nearly anywhere, and at its own weight would replace all others in time.
+        odds[self._implied] = odds[self._implied].clip(max=0.03 * odds[np.array(self._arities) > 0].sum())
+        words = chain(others, (word for word, _ in models))
+        parts = [word[at:stop] for word in words for at, stop in self._subtrees(word, LARGEST_PART)]
+        varied = []
+        for model, swaps in models:
+            word = list(model)
+            for at, arity in enumerate(self._arities[symbol] for symbol in model):
+                if chance.random() < (swaps / 4 if arity else swaps):
+                    heads = tuple(operand[0] for operand in self._operands(word, at))
+                    word[at] = self._pick(odds, self._places(word[: at + 1])[at], heads, arity)[0]
+            for _ in range(chance.randint(0, MOST_GRAFTS)):
+                at, stop = chance.choice(self._subtrees(word, LARGEST_STOCK))
+                for root in self._pick(odds, self._places(word[: at + 1])[at], (word[at],)):
+                    offers = [word[at:stop], *(self._offer(takes, parts) for takes in self._takes[root][1:])]
+                    word[at:stop] = [root, *chain(*offers)] if all(offers) else word[at:stop]
+            varied.append(word)
+        return varied
+
+    def mutated(self, word: Word, donors: Sequence[Word]) -> Word:
         """Change `word` once or a few times, with parts of the `donors` where it needs new ones."""
         chance = self._chance
         changes = {self._swap: 8, self._graft: 2, self._wrap: 2}
@@ -115,6 +158,28 @@ class Mutations:
                 start = self._chance.choice(starts)
                 return donor[start : self._stop(donor, start)]
         return []
+
+    def _offer(self, place: frozenset[int], parts: Sequence[Word]) -> Word:
+        offers = (self._chance.choice(parts) for _ in range(GRAFT_TRIES))
+        return next((part for part in offers if part[0] in place), [])
+
+    def _pick(
+        self, odds: Array, place: frozenset[int], heads: tuple[int, ...], arity: int | None = None
+    ) -> Word:
+        """Return a symbol for the place, if there is one whose first operands can have these heads."""
+        if (key := (place, heads, arity)) not in self._fitting:
+            symbols = sorted(place) if arity is None else self._alike[place, arity]
+            fits = (
+                s for s in symbols if sum(map(frozenset.__contains__, self._takes[s], heads)) == len(heads)
+            )
+            self._fitting[key] = np.fromiter(fits, np.int32)
+        if not len(sums := odds[self._fitting[key]].cumsum()):
+            return []
+        return [int(self._fitting[key][sums.searchsorted(self._chance.random() * sums[-1], "right")])]
+
+    def _subtrees(self, word: Word, largest: int) -> list[tuple[int, int]]:
+        """Return the start and the stop of each subtree of at most `largest` symbols."""
+        return [(at, stop) for at in range(len(word)) if (stop := self._stop(word, at)) - at <= largest]
 
     def _places(self, word: Word) -> list[frozenset[int]]:
         """Return the symbols that each position takes."""

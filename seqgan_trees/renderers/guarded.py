@@ -18,7 +18,7 @@ class _Overdue(BaseException):
     """No `except Exception` in a renderer can swallow it."""
 
 
-class Watched(Renderer):
+class GuardedRenderer(Renderer):
     def __init__(self, renderer: Renderer, timeout: float) -> None:
         self.inner, self.timeout = renderer, timeout
 

@@ -28,7 +28,7 @@ def train_critic(
             length = max(words.shape[1] for words in sides)
             sides = [functional.pad(words, (0, length - words.shape[1]), value=PAD) for words in sides]
         labels.append(torch.arange(len(batch)) < len(numbers[0]))
-        loss, logits = critic.lesson(torch.cat(sides).to(device), labels[-1].to(device))
+        loss, logits = critic.loss(torch.cat(sides).to(device), labels[-1].to(device))
         descend(optimiser, loss, "critic")
         verdicts.append(logits.detach())  # fetched last, so a GPU takes its step while the next are drawn
     logits, is_real = torch.cat(verdicts).cpu(), torch.cat(labels)
@@ -52,7 +52,7 @@ def held_out_accuracy(drawn: Tensor, real: Tensor, device: Device = "cpu") -> fl
         right = 0
         for part in rows.split(BATCH_SIZE):
             is_real = torch.arange(2 * len(part), device=device) < len(part)
-            _, logits = critic.eval().lesson(torch.cat([real[part], drawn[part]]).to(device), is_real)
+            _, logits = critic.eval().loss(torch.cat([real[part], drawn[part]]).to(device), is_real)
             right += int(((logits > 0) == is_real).sum())
         return right / (2 * len(rows))
 

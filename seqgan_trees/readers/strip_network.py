@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqgan_trees.renderers.ink import SIDE, ink_span, patches
+from seqgan_trees.renderers.ink import ink_span, patches
 from seqgan_trees.runtime.devices import device_of
 from seqgan_trees.runtime.recurrent import LSTM
 
@@ -23,19 +23,19 @@ class View(NamedTuple):
     """(batch, 3, patches): each one's column from the first ink, its square, and 1 at padding."""
 
 
-class ReaderNetwork(nn.Module):
-    """Patches of ink, an LSTM along their columns, and a decoder that glances at them twice a token.
+class StripNetwork(nn.Module):
+    """Patches of ink, an LSTM along their columns, and a decoder that attends to them twice a token.
 
     The decoder adds up how far each token moves the pen, and looks near there. So it need not first learn
     to find its place by content alone.
     """
 
-    def __init__(self, shape: tuple[int, int, int], tokens: int, width: int = 128) -> None:
+    def __init__(self, shape: tuple[int, int, int], tokens: int, width: int, patch_radius: int) -> None:
         super().__init__()
-        self.settings = {"shape": shape, "tokens": tokens, "width": width}
+        self.patch_radius = patch_radius
         channels, height, length = shape
         self.patch = nn.Sequential(
-            nn.Linear(channels * SIDE * SIDE, 2 * width),
+            nn.Linear(channels * (2 * patch_radius + 1) ** 2, 2 * width),
             nn.LayerNorm(2 * width),
             nn.ReLU(),
             nn.Linear(2 * width, width),
@@ -49,14 +49,14 @@ class ReaderNetwork(nn.Module):
         self.advance = nn.Linear(width, 1)
         self.first = LSTM(width // 2, width)
         self.second = LSTM(2 * width + 1, width)
-        self.glances = nn.ModuleList([_Glance(width), _Glance(width)])
+        self.glances = nn.ModuleList([_LocalAttention(width), _LocalAttention(width)])
         self.head = nn.Sequential(nn.Linear(3 * width, 2 * width), nn.GELU(), nn.Linear(2 * width, tokens))
         self.width, self.height, self.length = width, height, length
 
     def see(self, images: Tensor) -> View:
         """Look at (batch, channels, height, width) uint8."""
         images = images.to(device := device_of(self))
-        pixels, picture, y, x = patches(images)
+        pixels, picture, y, x = patches(images, self.patch_radius)
         left, span = ink_span(images)
         batch, columns = len(images), 1 + int(span.max()) // COLUMN
         x = (x - left[picture]).clamp(min=0) / COLUMN
@@ -101,8 +101,8 @@ class ReaderNetwork(nn.Module):
         return logits, torch.cat([*(state[0] for state in first_state + second_state), pens[:, -1]], 1)
 
 
-class _Glance(nn.Module):
-    """Attention by content, within a bell curve around a column."""
+class _LocalAttention(nn.Module):
+    """Attention by content, within a Gaussian window around a column (Luong et al. 2015)."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -16,7 +16,6 @@ from torch import Tensor
 
 from seqgan_trees.errors import ConfigError, GrammarError, RunError
 
-FORMAT = 1
 DESCRIPTION, POLICY, READER, PRETRAINED = "run.json", "policy.npz", "reader.npz", "pretrained.npz"
 CHECKPOINT, METRICS, SHEET, REPORT = "checkpoint.npz", "metrics.jsonl", "samples.png", "report.html"
 LOCK = ".lock"
@@ -96,13 +95,6 @@ def readable(path: Path) -> Iterator[None]:
         raise RunError(f"the run in {path} cannot be read, and may be damaged: {cause}") from error
 
 
-def require_format(description: Mapping[str, Any], path: Path) -> None:
-    if description["format"] != FORMAT:
-        raise RunError(
-            f"{path} has format {description['format']}, and this release reads {FORMAT}; upgrade it"
-        )
-
-
 def weights(tensors: Mapping[str, Tensor]) -> bytes:
     content = io.BytesIO()
     arrays: dict[str, Any] = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
@@ -113,17 +105,3 @@ def weights(tensors: Mapping[str, Tensor]) -> bytes:
 def read_weights(path: Path) -> dict[str, Tensor]:
     with np.load(path) as arrays:
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
-
-
-def export(run: str | Path, target: str | Path) -> None:
-    """Copy what `load` needs of a run to a new folder, with the weights in half precision."""
-    run, folder = Path(run), RunFolder(Path(target))
-    with readable(run):
-        contents = {DESCRIPTION: (run / DESCRIPTION).read_bytes()}
-        for name in [POLICY] + [READER] * (run / READER).exists():
-            tensors = read_weights(run / name).items()
-            contents[name] = weights({key: t.half() if t.is_floating_point() else t for key, t in tensors})
-    folder.require_unused()
-    folder.path.mkdir(parents=True, exist_ok=True)
-    for name, content in reversed(contents.items()):
-        folder.write(name, content)

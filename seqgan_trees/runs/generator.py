@@ -9,13 +9,13 @@ from itertools import chain
 import torch
 from torch import Tensor
 
-from seqgan_trees.data import Images, Samples, as_image_set
+from seqgan_trees.data import Images, Samples, as_image_set, as_originals
 from seqgan_trees.errors import ConfigError
-from seqgan_trees.grammar import Grammar, Tree, unpadded
+from seqgan_trees.grammar import Grammar, Tree
 from seqgan_trees.policies import Policy, Sampler
 from seqgan_trees.policies.filling import fill
-from seqgan_trees.readers import Evolution, Reader
-from seqgan_trees.readers.reader import EFFORT
+from seqgan_trees.readers import Reader, Reading, ReadingTask, SearchReader
+from seqgan_trees.readers.base import EFFORT
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.runtime.randomness import seeded
 
@@ -91,21 +91,31 @@ class TreeGenerator:
         most = max(FEWEST_AT_ONCE, min(WORDS_AT_ONCE, LOGITS_AT_ONCE // len(self.grammar.alphabet)))
         return torch.cat([self.sampler.sample(self.policy, size).words for size in _sizes(count, most)])
 
-    def read(self, images: Images, renderer: Renderer, *, effort: int = EFFORT) -> list[Tree | None]:
-        """Return the closest tree that is found for each picture, or `None`.
+    def read(
+        self, images: Images, renderer: Renderer | None = None, *, effort: int = EFFORT
+    ) -> list[Tree | None]:
+        """Return the tree of each picture's reading, or `None` where none is found."""
+        floor = self.reader.noise_floor if self.reader else 0
+        readings = self.readings(images, renderer, effort=effort)
+        return [tree if confidence >= floor else None for tree, confidence in readings]
 
-        The reader weighs `effort` trees for each. Without one, so many rounds of search start from samples.
-        """
-        pictures = as_image_set(images, renderer)[:]
-        if self.reader:
-            return self.reader.read(pictures, renderer, effort=effort)
-        with seeded(0):
-            search = Evolution(self.grammar, renderer, pictures, self.sampler.max_length)
-            search.offer(unpadded(self.grammar.trim(self.words(WORDS_AT_ONCE))))
-            for _ in range(effort):
-                if not search.is_done:
-                    search.round()
-        return [self.grammar.decode(word) if word else None for word in search.words(1)]
+    @torch.no_grad()
+    def readings(
+        self, images: Images, renderer: Renderer | None = None, *, effort: int = EFFORT
+    ) -> list[Reading]:
+        """Return each picture's best guess with its confidence, by the run's reader, or else by search."""
+        if not (renderer := renderer or self.renderer):
+            raise ConfigError(
+                "the run's renderer was not saved with it, so pass it: readings(pictures, renderer)"
+            )
+        reader = self.reader or SearchReader()
+        task = ReadingTask(self.grammar, renderer, self.sampler.max_length, effort, self.words)
+        if not len(images):
+            return []
+        pictures = (
+            as_originals(images, renderer) if reader.reads_originals else as_image_set(images, renderer)[:]
+        )
+        return reader.eval().read(pictures, task)
 
     def _filled(self, partial: Tree, count: int) -> Tensor:
         """The policy sees only what comes before a hole. So each sample is one of several fillings, picked

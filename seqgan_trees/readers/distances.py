@@ -1,14 +1,60 @@
-"""How far a reading's picture is from the one that was read."""
+"""How far a reading's picture is from the one that was read, and what that says of the reading."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from seqgan_trees.runtime.jit import Array, across_cores, kernel
 
 GAP = 12  # what a column more or less costs, beside its ink, in grey levels
 SLACK = 16  # columns by which two pictures may drift apart, beside their difference in width
 REACH = 3  # rows by which one may lie higher
+SOLVED = 0.995  # the share of exact readings at which a reader's work is done
+
+
+class Grades(NamedTuple):
+    """What a distance means. An exact reading has none above 0."""
+
+    close: float
+    """Up to here, a reading differs in details such as spacing."""
+    rough: float
+    """Up to here it is mostly right, and the policy learns from it."""
+    tolerance: float = 0.0
+    """What is left between a real picture and that of its right tree."""
+
+    def shares(self, distances: Sequence[float]) -> dict[str, float]:
+        limits = {
+            "exactly": 0,
+            "closely": self.close + self.tolerance,
+            "roughly": self.rough + self.tolerance,
+        }
+        return {f"read_{name}": fmean(d <= limit for d in distances) for name, limit in limits.items()}
+
+    def confidence(self, distance: float) -> float:
+        """Return 1 for the same pixels, and else less, by half for each `close` of distance."""
+        return 1.0 if distance <= 0 else float(0.95 * 0.5 ** (max(0, distance - self.tolerance) / self.close))
+
+
+PIXEL_GRADES, MISMATCH_GRADES = Grades(0.05, 0.3), Grades(0.02, 0.15)
+
+
+def pixel_features(images: Tensor, pool: int) -> Tensor:
+    """Return (batch, features): pooled pixels, and a blurred copy that tells a near miss from a far one."""
+    fine = functional.avg_pool2d(images / 255, pool, ceil_mode=True) if pool > 1 else images / 255
+    step = max(2, min(fine.shape[2:]) // 8)
+    coarse = functional.avg_pool2d(functional.avg_pool2d(fine, step, ceil_mode=True), 2, 1, 1)
+    return torch.cat([fine.flatten(1), step * coarse.flatten(1)], 1)
+
+
+def pixel_distances(first: Tensor, second: Tensor) -> Tensor:
+    """Return |a - b|² / (|a|² + |b|²) for all pairs of two sets of `pixel_features`. It is never quite 0."""
+    total = torch.einsum("if,if->i", first, first)[:, None] + (second.square().sum(1) + 1e-6)
+    return (first @ second.T).mul_(-2).div_(total).add_(1).clamp_(min=1e-5)
 
 
 def mismatch(first: Tensor, second: Tensor) -> Tensor:

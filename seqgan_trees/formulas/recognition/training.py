@@ -1,0 +1,163 @@
+"""Training the reader on printed formulas, by one command that can stop and go on."""
+
+import gzip
+import json
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+import torch
+from torch.utils.data import DataLoader, IterableDataset
+
+from seqgan_trees.errors import ConfigError, DataError
+from seqgan_trees.formulas.arxiv import arxiv_grammar
+from seqgan_trees.formulas.corpus import lines_of
+from seqgan_trees.formulas.recognition.batches import Batch, Example, batches, losses, strays
+from seqgan_trees.formulas.recognition.calibration import calibrate, evidence
+from seqgan_trees.formulas.recognition.exercises import Exercises
+from seqgan_trees.formulas.recognition.printing import Press
+from seqgan_trees.formulas.recognition.reader import FormulaReader
+from seqgan_trees.formulas.recognition.scaling import TRAINED
+from seqgan_trees.grammar import Grammar
+from seqgan_trees.runs import folder as files
+from seqgan_trees.runs import load
+from seqgan_trees.runs.formats import current_description
+from seqgan_trees.runs.kinds import describe
+from seqgan_trees.runtime.devices import Device, chosen, device_of, mixed_precision
+from seqgan_trees.runtime.optimiser import Muon, warm_then_cool
+from seqgan_trees.runtime.randomness import seeded
+from seqgan_trees.runtime.state import Stateful, decode, encode
+
+LEARNING_RATE, CONTINUED, WEIGHT_DECAY = 0.0025, 0.4, 0.04  # the second is the share for a trained reader
+PRINTED_TOGETHER, POOL, SHOWINGS = 300, 12_000, 2.2
+LONGEST, CURRICULUM = 200, 60_000  # symbols in a tree, and the pictures until all sizes have come up
+HELD_OUT = 0.02  # the last of the formulas, which only calibrate
+CALIBRATING, CALIBRATED_TOGETHER = 8000, 50  # pictures, and those of one font and scale
+CHECKPOINT, SAVE_SECONDS = "reader-checkpoint.npz", 60
+
+
+def train_reader(
+    formulas: str | Path,
+    out: str | Path,
+    minutes: float,
+    *,
+    start: str | Path | None = None,
+    device: Device = "auto",
+    calibrating: int = CALIBRATING,
+) -> None:
+    """Train a reader for `arxiv_grammar()` on a text file, perhaps gzipped, with one formula a line.
+
+    `out` becomes a run with that reader and the package's policy. Called again, it goes on from its last
+    checkpoint until it has had `minutes` in all. `start` is a run whose reader it goes on training.
+    """
+    if not minutes > 0:
+        raise ConfigError(f"training needs positive minutes, not {minutes}")
+    with (gzip.open if str(formulas).endswith(".gz") else open)(formulas, "rb") as file:
+        lines = [text for _, text in lines_of(file.read(), str(formulas))]
+    if (cut := int(len(lines) * (1 - HELD_OUT))) < 1 / HELD_OUT:
+        raise DataError(f"{formulas} has {len(lines)} formulas, and a reader needs thousands")
+    grammar, folder = arxiv_grammar(), files.RunFolder(Path(out))
+    with folder.owned(as_it_is=(folder.path / CHECKPOINT).exists()), seeded(0):
+        reader = _first_reader(start, grammar).to(chosen(device))
+        course = Course(reader, is_trained=start is not None)
+        if (folder.path / CHECKPOINT).exists():
+            with files.readable(folder.path):
+                course.load_state_dict(decode(folder.path / CHECKPOINT))
+        course.train(grammar, lines[:cut], minutes, folder)
+        exercises = Exercises(grammar, lines[cut:], chance := Random(0), refusals=1)
+        documents = range(-(-calibrating // CALIBRATED_TOGETHER))
+        examples = [one for _ in documents for one in printed(exercises, LONGEST, CALIBRATED_TOGETHER)]
+        calibrate(reader.cpu().calibration, *evidence(reader, grammar, examples, chance))
+        _save(reader, grammar, folder)
+
+
+class Course(Stateful):
+    """A recogniser in training, and how far it has come."""
+
+    SAVED = ("network", "optimiser", "learning_rate", "seen", "seconds")
+
+    def __init__(self, reader: FormulaReader, is_trained: bool) -> None:
+        self.network, self.optimiser = reader.network, Muon(reader.network, WEIGHT_DECAY, mixed=True)
+        self.learning_rate = LEARNING_RATE * (CONTINUED if is_trained else 1)
+        self.seen, self.seconds = CURRICULUM * is_trained, 0.0
+
+    def train(
+        self, grammar: Grammar, formulas: Sequence[str], minutes: float, folder: files.RunFolder
+    ) -> None:
+        if self.seconds >= 60 * minutes:
+            return
+        loader = DataLoader(
+            _Printed(grammar, formulas, self.seen),
+            None,
+            num_workers=1,
+            prefetch_factor=40,
+            collate_fn=Batch._make,
+        )
+        began, saved, log = time.monotonic() - self.seconds, self.seconds, defaultdict(list)
+        for batch in loader:
+            with mixed_precision(device_of(self.network)):
+                terms = losses(self.network.train(), batch)
+            rate = self.learning_rate * warm_then_cool(self.seconds / 60 / minutes)
+            self.optimiser.descend(torch.stack([*terms.values()]).sum(), rate)
+            self.seen, self.seconds = self.seen + len(batch.inks), time.monotonic() - began
+            for name, term in terms.items():
+                log[name].append(float(term.detach()))
+            if self.seconds >= min(saved + SAVE_SECONDS, 60 * minutes):
+                folder.write(CHECKPOINT, encode(self.state_dict()))
+                means = ", ".join(f"{name} {fmean(values):.4f}" for name, values in log.items())
+                print(f"{self.seconds / 60:.0f} minutes, {self.seen:,} pictures: {means}", file=sys.stderr)
+                saved, log = self.seconds, defaultdict(list)
+            if self.seconds >= 60 * minutes:
+                return
+
+
+def printed(exercises: Exercises, longest: int, count: int) -> list[Example]:
+    """Print one document of exercises, and add some pictures that show no formula."""
+    chance, press = exercises.chance, Press.random(exercises.chance)
+    chosen = [(exercises.next(longest), chance.random() < 0.75) for _ in range(count)]
+    examples = []
+    for at, ink in press.print([(exercise.text, display) for exercise, display in chosen], chance).items():
+        (_, word, stranger), display = chosen[at]
+        examples.append(Example(ink, press.dpi, word, stranger, display))
+    return examples + strays(examples, chance)
+
+
+class _Printed(IterableDataset[Batch]):
+    """Endless batches of freshly printed formulas. Trees grow from small ones, over `CURRICULUM` pictures."""
+
+    def __init__(self, grammar: Grammar, formulas: Sequence[str], seen: int) -> None:
+        self.grammar, self.formulas, self.seen = grammar, formulas, seen
+
+    def __iter__(self) -> Iterator[Batch]:
+        chance, seen = Random(self.seen), self.seen
+        exercises, pool = Exercises(self.grammar, self.formulas, chance), []
+        while True:
+            longest = round(10 * (LONGEST / 10) ** min(1, seen / CURRICULUM))
+            pool += printed(exercises, longest, PRINTED_TOGETHER)
+            del pool[: -max(1000, min(POOL, seen // 10))]
+            # One document has one font, so batches are drawn from many, and its pictures come up again.
+            shown = chance.sample(pool, min(len(pool), round(SHOWINGS * PRINTED_TOGETHER)))
+            seen += len(shown)
+            yield from batches(self.grammar, shown, chance)
+
+
+def _first_reader(start: str | Path | None, grammar: Grammar) -> FormulaReader:
+    if start is None:
+        return FormulaReader(grammar.transcription.size)
+    if not isinstance((run := load(start, device="cpu")).reader, FormulaReader):
+        raise ConfigError(f"{start} has no FormulaReader to go on training")
+    return run.reader.for_grammar(run.grammar, grammar)
+
+
+def _save(reader: FormulaReader, grammar: Grammar, folder: files.RunFolder) -> None:
+    bundled = load(TRAINED, device="cpu")
+    policy = bundled.policy.for_grammar(bundled.grammar, grammar)
+    run = current_description(json.loads((TRAINED / files.DESCRIPTION).read_bytes()))
+    run |= {"grammar": describe(grammar), "policy": describe(policy), "reader": describe(reader)}
+    folder.write(files.POLICY, files.weights(policy.state_dict()))
+    folder.write(files.READER, files.weights(reader.state_dict()))
+    folder.write(files.DESCRIPTION, json.dumps(run, indent=1).encode())

@@ -1,0 +1,93 @@
+"""The first phase: finding the trees behind the pictures."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from typing_extensions import override
+
+from seqgan_trees.grammar import Word, padded
+from seqgan_trees.readers import Reader, ReaderTraining, ReadingTask
+from seqgan_trees.readers.distances import SOLVED
+from seqgan_trees.runtime import ranks
+from seqgan_trees.training.phase import Metrics, Phase
+from seqgan_trees.training.real import RealData
+
+TRIAL = 0.3  # the share of the phase after which the next reader may take over
+
+
+class ReadingPhase(Phase):
+    """Each of the `readers` takes over from the one before, unless that has read nearly all exactly.
+
+    Without a `task` there is nothing to read, and the run only keeps its reader, if it has one.
+    """
+
+    name = "reading"
+    SAVED = ("_training", "_turn", "_begun")
+
+    def __init__(
+        self, readers: Sequence[Reader], task: ReadingTask | None, real: RealData, share: float
+    ) -> None:
+        self.readers, self._task, self._real, self.share = readers, task, real, share
+        self._training: ReaderTraining | None = None
+        self._turn, self._begun = 0, 0.0
+
+    @property
+    def reader(self) -> Reader | None:
+        return self.readers[self._turn] if self.readers else None
+
+    def words(self) -> list[Word]:
+        """Return the reading of each sampled picture, which is empty if there is none to learn from."""
+        if not (self._training and self._task):
+            return [[] for _ in self._real.sampled_rows]
+        words = self._training.words()
+        fits = self._task.grammar.admits(padded(words), self._task.max_length).tolist()
+        return [word if fit else [] for word, fit in zip(words, fits, strict=True)]
+
+    @override
+    def begin(self) -> None:
+        self._begun = 0.0
+        if self._task and not self._training:
+            self._training = self._started()
+            ranks.copy_first(self._training)
+
+    @override
+    def step(self, progress: float, iteration: int) -> Metrics:
+        assert self._training
+        if (progress > TRIAL or self._training.is_done) and self._needs_another:
+            self._turn, self._begun = self._turn + 1, progress
+            self._training = self._started(self._training.exact_words())
+            ranks.copy_first(self._training)
+        return self._training.step((progress - self._begun) / (1 - self._begun))
+
+    @property
+    @override
+    def is_done(self) -> bool:
+        return not self._training or (self._training.is_done and not self._needs_another)
+
+    @override
+    def end(self) -> None:
+        if self._training and self._task and self.reader:
+            self._real.adopt(self.words(), self._task.renderer if self.reader.reads_originals else None)
+
+    @override
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if state["_training"]:
+            self._turn = state["_turn"]
+            self._training = self._training or self._started()
+        super().load_state_dict(state)
+        self.end()
+
+    @property
+    def _needs_another(self) -> bool:
+        if not self._training or self.reader is self.readers[-1]:
+            return False
+        return fmean(map(bool, self._training.exact_words())) < SOLVED
+
+    def _started(self, known: Sequence[Word] = ()) -> ReaderTraining:
+        assert self.reader
+        assert self._task
+        pictures = (
+            self._real.originals(self._task.renderer) if self.reader.reads_originals else self._real.sample
+        )
+        return self.reader.learn(pictures, self._task, known)
