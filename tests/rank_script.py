@@ -14,7 +14,7 @@ from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.optimiser import descend
 from seqgan_trees.runtime.state import encode
 from seqgan_trees.training import recorder
-from seqgan_trees.training.maximum_likelihood import MaximumLikelihood
+from seqgan_trees.training.maximum_likelihood import MaximumLikelihood, Recipe
 
 from toys import BOXES, StripRenderer, opinionated_lstm, random_trees
 
@@ -55,7 +55,7 @@ def gradients():
             descend(torch.optim.SGD(critic.parameters()), loss, "critic")
             found[type(critic).__name__] = flat_gradient(critic)
         for count in (1, 31):  # too few to share, and unequal shares
-            pretraining = MaximumLikelihood(policy, st.Sampler(BOXES, 6), WORDS, WORDS)
+            pretraining = MaximumLikelihood(policy, st.Sampler(BOXES, 6), WORDS, WORDS, Recipe())
             pretraining._waiting = torch.arange(count)
             pretraining.step(0.5)
             found[f"pretraining on {count}"] = flat_gradient(pretraining._learner)

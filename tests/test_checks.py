@@ -7,7 +7,7 @@ from PIL import Image
 import seqgan_trees as st
 from seqgan_trees import formulas
 
-from toys import ALGEBRA, BOXES, StripRenderer, draw_boxes, needs_tex
+from toys import ALGEBRA, BOXES, BarReader, StripRenderer, draw_boxes, needs_tex
 
 SHAPE = (3, 20, 30)
 
@@ -130,3 +130,33 @@ def test_what_cannot_be_checked_says_so():
     renderer = StripRenderer(None)
     with pytest.raises(st.ContractError, match=r"grammar=\.\.\."):
         st.check(renderer)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [BarReader, st.SearchReader, lambda: st.StripReader(StripRenderer.shape, BOXES.transcription.size, 16)],
+)
+def test_readers_keep_their_contract(make, strips):
+    st.check(reader := make(), renderer=strips)
+    with pytest.raises(st.ContractError, match=r"renderer=\.\.\."):
+        st.check(reader)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda readings: [tree for tree, _ in readings], "a list of st.Reading"),
+        (lambda readings: readings[1:], "a reading for each"),
+        (lambda readings: [one._replace(confidence=95) for one in readings], "from 0 to 1"),
+        (lambda readings: [st.Reading(BOXES.decode([3, 0]), 1.0) for _ in readings], "no whole tree"),
+        (lambda readings: [st.Reading(ALGEBRA.parse("x = y"), 1.0) for _ in readings], "no symbol named"),
+        (lambda readings: readings[1:] + readings[:1], "place in the batch"),
+    ],
+)
+def test_a_readers_planted_fault_is_named(strips, fault, message):
+    class Mine(BarReader):
+        def read(self, pictures, task):
+            return fault(super().read(pictures, task))
+
+    with pytest.raises(st.ContractError, match=f"^Mine: .*{message}"):
+        st.check(Mine(), renderer=strips)

@@ -196,7 +196,9 @@ def test_photographs_and_specks_do_not_change_how_the_others_are_framed(tmp_path
         page.paste(150, (17 * index, 5, 17 * index + 2, 7))
         page.save(tmp_path / f"{index:02}.png")
     for index in range(3):
-        photograph = Image.effect_noise((30, 20), 90).resize((600, 400), Image.BICUBIC)
+        photograph = Image.fromarray(torch.randint(256, (20, 30)).byte().numpy()).resize(
+            (600, 400), Image.BICUBIC
+        )
         photograph.save(tmp_path / f"photo {index}.jpg")
     assert st.load_images(tmp_path, renderer)[:30].equal(inks)
     assert renderer.canvas == formulas.Canvas()

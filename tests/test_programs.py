@@ -1,5 +1,6 @@
 """The example, the command line and the installed package, as real processes."""
 
+import ast
 import json
 import os
 import pkgutil
@@ -171,3 +172,26 @@ for part in sys.argv[1:]:
 """
     assert "training" in parts
     assert python("-c", program, *parts, cwd=tmp_path).stdout.split() == parts
+
+
+LAYERS = (
+    "errors runtime grammar renderers policies critics rewards readers data runs training checks formulas"
+)
+
+
+def test_imports_point_up_the_list_of_layers():
+    layers = LAYERS.split()
+    for rank, layer in enumerate(layers):
+        for file in (ROOT / "seqgan_trees" / layer).rglob("*.py"):
+            modules = [
+                n.module for n in ast.walk(ast.parse(file.read_bytes())) if isinstance(n, ast.ImportFrom)
+            ]
+            used = {f"{module}.".split(".")[1] for module in modules if module.startswith("seqgan_trees")}
+            assert used <= set(layers[: rank + 1]), file
+
+
+def test_a_run_of_another_domain_opens_without_the_formulas(tmp_path):
+    code = (
+        "import sys, seqgan_trees as st; st.load(sys.argv[1]); print('seqgan_trees.formulas' in sys.modules)"
+    )
+    assert python("-c", code, SAVED, cwd=tmp_path).stdout == "False\n"

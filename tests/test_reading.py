@@ -14,7 +14,7 @@ from seqgan_trees.readers.dreams import Dreamer
 from seqgan_trees.readers.edits import TreeEdits
 from seqgan_trees.renderers.ink import COVERAGE_RADIUS, patches, textures
 from seqgan_trees.runtime.optimiser import orthogonalised
-from seqgan_trees.training.maximum_likelihood import MaximumLikelihood
+from seqgan_trees.training.maximum_likelihood import MaximumLikelihood, Recipe
 
 from toys import ALGEBRA, BOXES, StripRenderer, all_words, opinionated_policy, read, typed, word_probabilities
 
@@ -88,7 +88,7 @@ def test_sources_take_the_readers_place(real, strips):
 def test_pretraining_finds_the_distribution():
     sampler, truth = st.Sampler(BOXES, 4), opinionated_policy(BOXES).eval()
     words, policy = sampler.sample(truth, 9000).words, st.LSTMPolicy(BOXES.arities, hidden=32, dropout=0)
-    pretraining = MaximumLikelihood(policy, sampler, words[1000:], words[:1000])
+    pretraining = MaximumLikelihood(policy, sampler, words[1000:], words[:1000], Recipe())
     for step in range(8):
         pretraining.step(step / 8)
     ours, theirs = (word_probabilities(sampler, side.eval(), all_words(sampler)) for side in (policy, truth))
@@ -98,7 +98,7 @@ def test_pretraining_finds_the_distribution():
 def test_pretraining_stops_and_keeps_its_best_when_it_starts_to_memorise():
     sampler, policy = st.Sampler(BOXES, 12), st.LSTMPolicy(BOXES.arities, hidden=32, dropout=0)
     words = sampler.sample(st.GRUPolicy(5), 260).words
-    pretraining, losses = MaximumLikelihood(policy, sampler, words[:60], words[60:]), []
+    pretraining, losses = MaximumLikelihood(policy, sampler, words[:60], words[60:], Recipe()), []
     while not pretraining.is_done:
         losses.append(pretraining.step(0.1)["held_out_loss"])
     kept = -word_probabilities(sampler, policy.eval(), words[60:]).log().sum() / (words[60:] != st.PAD).sum()

@@ -207,3 +207,20 @@ def torchrun(*arguments):
     options = "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"
     command = [sys.executable, "-m", "torch.distributed.run", *options, *map(str, arguments)]
     return subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=300)
+
+
+class BarReader(st.Reader):
+    """Reads `StripRenderer`'s pictures. Its one weight stands for what a network would learn."""
+
+    def __init__(self, sureness=1.0):
+        super().__init__()
+        self.register_buffer("sureness", torch.tensor(sureness))
+
+    def read(self, pictures, task):
+        bars = pictures[:, 0, ::2, ::3]
+        words = bars.argmax(1).where(bars.any(1).bool(), st.PAD)
+        is_tree = task.grammar.admits(words.clamp(max=len(task.grammar.alphabet) - 1), 10)
+        return [
+            st.Reading(task.grammar.decode(word), float(self.sureness)) if whole else st.Reading(None, 0.0)
+            for word, whole in zip(words, is_tree, strict=True)
+        ]

@@ -7,12 +7,14 @@ import torch
 
 from seqgan_trees.checks.grammars import check_grammar
 from seqgan_trees.checks.networks import check_critic, check_policy
+from seqgan_trees.checks.readers import check_reader
 from seqgan_trees.checks.renderers import check_renderer
 from seqgan_trees.checks.rewards import check_estimator
 from seqgan_trees.critics import Critic
 from seqgan_trees.errors import ContractError
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.policies import Policy
+from seqgan_trees.readers import Reader
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards import RewardEstimator
 from seqgan_trees.runtime.randomness import seeded
@@ -23,18 +25,21 @@ Kind = TypeVar("Kind")
 
 
 def check(
-    component: Grammar | Renderer | Policy | Critic | RewardEstimator,
+    component: Grammar | Renderer | Policy | Critic | RewardEstimator | Reader,
     grammar: Grammar | None = None,
     *,
     shape: tuple[int, int, int] | None = None,
+    renderer: Renderer | None = None,
 ) -> None:
     """Try a component on seeded random input, and raise a `ContractError` that says what to fix.
 
-    A renderer needs its `grammar`, and a critic the `shape` of a picture, unless they hold these themselves.
+    A renderer needs its `grammar`, a critic the `shape` of a picture, and a reader a `renderer` with its
+    grammar, unless they hold these themselves.
     Networks and estimators are tried on copies, on the CPU.
     """
     held = (value for value in getattr(component, "__dict__", {}).values() if isinstance(value, Grammar))
-    grammar = grammar or getattr(component, "grammar", None) or next(held, None)
+    renderer = renderer or getattr(component, "renderer", None)
+    grammar = grammar or getattr(component, "grammar", None) or next(held, getattr(renderer, "grammar", None))
     try:
         with seeded(0), torch.enable_grad():
             match component:
@@ -51,9 +56,12 @@ def check(
                     check_critic(copy.deepcopy(component).cpu(), shape)
                 case RewardEstimator():
                     check_estimator(copy.deepcopy(component), grammar)
+                case Reader():
+                    renderer = _needed(renderer, "renderer")
+                    check_reader(copy.deepcopy(component).cpu(), _needed(grammar, "grammar"), renderer)
                 case _:
                     raise ContractError(
-                        "pass an instance of Grammar, Renderer, Policy, Critic or RewardEstimator"
+                        "pass an instance of Grammar, Renderer, Reader, Policy, Critic or RewardEstimator"
                     )
     except ContractError as error:
         raise ContractError(f"{type(component).__name__}: {error}") from error.__cause__

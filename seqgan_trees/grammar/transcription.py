@@ -100,7 +100,8 @@ class Transcription:
             wider = ids.union(*{takes[index][0] for index in ids & self._infix})
             return ids if wider == ids else starts(wider)
 
-        self.names: list[Hashable] = [*((s.name, s.arity) for s in self.symbols), "end", "finish operand"]
+        owners = [*((symbol.name, symbol.arity) for symbol in symbols), "brackets"]
+        self.names: list[Hashable] = [*owners, "end", "finish operand"]
         """What a trained reader knows each token by, in a grammar that has grown."""
 
         # Brackets that open alike share their first token, and the last one tells them apart.
@@ -113,7 +114,13 @@ class Transcription:
                 if self._openers[index] != index:
                     self.texts[index] = ""
                 else:
-                    self.names[index] = texts[0], symbol.sort, symbol.operand_sorts
+                    self.names[index] = (
+                        texts[0],
+                        symbol.sort,
+                        symbol.precedence,
+                        symbol.operand_sorts,
+                        symbol.operand_precedence,
+                    )
 
         self._slots: list[list[Slot]] = []
         for index, (order, texts) in enumerate(layouts):
@@ -124,7 +131,7 @@ class Transcription:
                 if not at_edge:
                     self._slots[self._openers[index]][at].closes[len(self.texts)] = index
                     self.texts.append(texts[at + 1])
-                    self.names.append((self.symbols[index].name, "closes", at))
+                    self.names.append((owners[index], "closes", at))
         self.size = len(self.texts)
         self._joiners = [
             [symbol for symbol in self.implied if token in self._slots[symbol][1].starts]

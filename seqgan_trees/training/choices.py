@@ -17,7 +17,7 @@ from seqgan_trees.renderers.ink import fingerprints
 from seqgan_trees.rewards import RewardEstimator, ValueEstimator
 from seqgan_trees.runs import TreeGenerator
 from seqgan_trees.training.config import Config
-from seqgan_trees.training.maximum_likelihood import FINE_TUNING, FROM_SCRATCH, Recipe
+from seqgan_trees.training.maximum_likelihood import BATCH_SIZE, Recipe
 
 PIXELS_A_SYMBOL = 70  # that a canvas needs to show one
 LONGEST, LONGEST_FINITE = 150, 300  # symbols in a tree, and in the largest of a finite grammar
@@ -121,7 +121,10 @@ class Choices:
         fits_canvas = _are_strips(examples) and bool(self.start or not _have_few_kinds(examples))
         purpose = "fine-tuning" if self.start else "from scratch"
         self.made["pretraining"] = purpose + ", with a model of the canvas's width" * fits_canvas
-        return (FINE_TUNING if self.start else FROM_SCRATCH)._replace(fits_canvas=fits_canvas)
+        recipe = Recipe(fits_canvas=fits_canvas)
+        if self.start:  # a few examples are learned by heart within a few passes, so it looks after each
+            recipe = recipe._replace(round_size=min(recipe.round_size, max(BATCH_SIZE, len(examples))))
+        return recipe
 
     def critic(self) -> Critic:
         critic = (

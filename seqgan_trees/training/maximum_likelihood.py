@@ -24,16 +24,13 @@ AVERAGED_STEPS = 100
 
 
 class Recipe(NamedTuple):
-    learning_rate: float
-    weight_decay: float
-    round_size: int
+    learning_rate: float = 0.015
+    weight_decay: float = 0.15
+    round_size: int = 4096
     """The most words in one iteration."""
-    patience: int
+    patience: int = 4
     """Passes over the words, or rounds if those are longer, with no gain on the held-out ones."""
     fits_canvas: bool = False
-
-
-FROM_SCRATCH, FINE_TUNING = Recipe(0.015, 0.15, 4096, 4), Recipe(0.003, 0.0, 256, 4)
 
 
 class MaximumLikelihood(Stateful):
@@ -51,7 +48,7 @@ class MaximumLikelihood(Stateful):
         sampler: Sampler,
         words: Tensor,
         held_out: Tensor,
-        recipe: Recipe = FROM_SCRATCH,
+        recipe: Recipe,
         start: Start | None = None,
     ) -> None:
         self.policy, self.sampler, self.words, self.recipe = policy, sampler, words, recipe

@@ -2,12 +2,12 @@
 
 import copy
 
-import torch
 from torch import Tensor
 
 from seqgan_trees.policies import Policy, Sampler
 
 STANDARD_ERRORS = 2.0  # by which the mean gain must be above 0
+LEAST_GAIN = 0.01  # of a usual tree's nats, since the test is repeated on the same trees
 LARGEST_GAIN = 10.0  # nats, so that no one tree decides
 
 
@@ -19,8 +19,7 @@ class Start:
         """Whether `policy` makes these (count, length) ids likelier by more than chance: a paired t-test."""
         if len(held_out) < 3:
             return False
-        gains = self._sampler.log_likelihoods(policy, held_out) - self._sampler.log_likelihoods(
-            self.policy, held_out
-        )
-        bounded = gains.clamp(max=LARGEST_GAIN)
-        return bool(bounded.mean() > STANDARD_ERRORS * bounded.std() / torch.tensor(len(gains)).sqrt())
+        before, after = (self._sampler.log_likelihoods(side, held_out) for side in (self.policy, policy))
+        gains = (after - before).clamp(max=LARGEST_GAIN)
+        chance = STANDARD_ERRORS * gains.std() / len(gains) ** 0.5
+        return bool(gains.mean() > max(chance, -LEAST_GAIN * before.median()))

@@ -18,7 +18,7 @@ from seqgan_trees.renderers.framing import Box, grey_ink
 from seqgan_trees.runtime.jit import Array
 
 HIGHEST, WIDEST = 64, 512
-DENSEST = 0.6  # the share of its box that a formula inks at most
+DENSEST = 0.3  # the share of its box that a formula inks at most
 LOWEST_WITH_STYLE = 12  # points; a formula below it looks the same in both styles
 
 
@@ -60,6 +60,8 @@ def surveyed(
     is_native = fonts is not None and dpi in (None, fonts.dpi) and survey.has_bitmaps_of(inks, fonts)
     dpi = given.dpi if is_native else dpi or survey.common_resolution(inks, bundled(max(BUNDLED)))
     inches = np.array([np.array([box.height, box.width]) / (dpi or resolution(ink)) for ink, box, _ in seen])
+    is_formula = inches[:, 0] * given.dpi < 2 * HIGHEST
+    inches = inches[is_formula] if is_formula.any() else inches
     if display is None:
         heights = inches[:, 0] * 72.27
         display = survey.is_display(heights) if heights.max() >= LOWEST_WITH_STYLE else given.display

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqgan_trees.formulas.latex import FUNCTIONS
 from seqgan_trees.formulas.recognition.network import Recogniser
 from seqgan_trees.formulas.recognition.redrawing import Likeness, drawn, likeness
 from seqgan_trees.formulas.recognition.scaling import READING_DPI, resized
@@ -29,6 +30,7 @@ LOOK_ALIKES = {
     r"\dfrac": r"\frac",
     r"\operatorname": r"\mathrm",
 }
+UPRIGHT = re.compile(rf"\\mathrm \{{ ([a-zA-Z ]+)\}} |\\({'|'.join(FUNCTIONS)}) ")
 SIZING = re.compile(r"\\(?:left|right|[bB]igg?) ")
 
 
@@ -69,7 +71,8 @@ def candidates(
 def plain_text(grammar: Grammar, word: Word) -> str:
     """Return a text that readings share if they differ only in their spaces, or in names for one glyph."""
     tokens = (token for token, _ in lex(grammar.to_text(grammar.decode(word))))
-    return "".join(f"{LOOK_ALIKES.get(token, token)} " for token in tokens if token not in UNSEEN)
+    text = "".join(f"{LOOK_ALIKES.get(token, token)} " for token in tokens if token not in UNSEEN)
+    return UPRIGHT.sub(lambda found: "".join(f"<{c}> " for c in found[1] or found[2] if c != " "), text)
 
 
 class _Option(NamedTuple):

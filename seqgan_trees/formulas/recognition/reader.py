@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Self
 
+import numpy as np
 import torch
 from torch import nn
 from typing_extensions import override
@@ -21,7 +22,7 @@ from seqgan_trees.runtime.jit import Array, across_cores
 from seqgan_trees.runtime.weights import matched, transferred
 
 WIDEST, HIGHEST = 700, 100  # points
-OPENED_TOGETHER, READ_TOGETHER = 512, 64
+OPENED_TOGETHER, READ_TOGETHER = 512, 32
 EFFORT_A_BEAM = 16
 
 
@@ -69,7 +70,7 @@ class FormulaReader(Reader):
         """Yield the row and the candidates of each picture that has any, in no order."""
         for first in range(0, len(pictures), OPENED_TOGETHER):
             found = self.formulas(pictures, list(range(first, min(len(pictures), first + OPENED_TOGETHER))))
-            by_size = sorted(found, key=lambda row: found[row][0].size / found[row][1] ** 2)
+            by_size = sorted(found, key=lambda row: np.count_nonzero(found[row][0]) / found[row][1] ** 2)
             for at in range(0, len(by_size), READ_TOGETHER):
                 rows = by_size[at : at + READ_TOGETHER]
                 inks, dpis = zip(*(found[row] for row in rows), strict=True)

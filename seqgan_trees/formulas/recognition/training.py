@@ -6,6 +6,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -27,13 +28,14 @@ from seqgan_trees.runs import folder as files
 from seqgan_trees.runs import load
 from seqgan_trees.runs.formats import current_description
 from seqgan_trees.runs.kinds import describe
+from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import Device, chosen, device_of, mixed_precision
 from seqgan_trees.runtime.optimiser import Muon, warm_then_cool
 from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.runtime.state import Stateful, decode, encode
 
 LEARNING_RATE, CONTINUED, WEIGHT_DECAY = 0.0025, 0.4, 0.04  # the second is the share for a trained reader
-PRINTED_TOGETHER, POOL, SHOWINGS = 300, 12_000, 2.2
+PRINTED_TOGETHER, POOL, SHOWINGS = 400, 12_000, 2.5
 LONGEST, CURRICULUM = 200, 60_000  # symbols in a tree, and the pictures until all sizes have come up
 HELD_OUT = 0.02  # the last of the formulas, which only calibrate
 CALIBRATING, CALIBRATED_TOGETHER = 8000, 50  # pictures, and those of one font and scale
@@ -53,6 +55,7 @@ def train_reader(
 
     `out` becomes a run with that reader and the package's policy. Called again, it goes on from its last
     checkpoint until it has had `minutes` in all. `start` is a run whose reader it goes on training.
+    Under `torchrun` each rank prints its own pictures, and the first saves.
     """
     if not minutes > 0:
         raise ConfigError(f"training needs positive minutes, not {minutes}")
@@ -61,18 +64,23 @@ def train_reader(
     if (cut := int(len(lines) * (1 - HELD_OUT))) < 1 / HELD_OUT:
         raise DataError(f"{formulas} has {len(lines)} formulas, and a reader needs thousands")
     grammar, folder = arxiv_grammar(), files.RunFolder(Path(out))
-    with folder.owned(as_it_is=(folder.path / CHECKPOINT).exists()), seeded(0):
+    with ranks.together(), seeded(0), ExitStack() as stack:
         reader = _first_reader(start, grammar).to(chosen(device))
-        course = Course(reader, is_trained=start is not None)
-        if (folder.path / CHECKPOINT).exists():
-            with files.readable(folder.path):
-                course.load_state_dict(decode(folder.path / CHECKPOINT))
+        course, checkpoint = Course(reader, is_trained=start is not None), folder.path / CHECKPOINT
+        if not ranks.rank():
+            stack.enter_context(folder.owned(as_it_is=checkpoint.exists()))
+            if checkpoint.exists():
+                with files.readable(folder.path):
+                    course.load_state_dict(decode(checkpoint))
+        ranks.copy_first(course)
         course.train(grammar, lines[:cut], minutes, folder)
-        exercises = Exercises(grammar, lines[cut:], chance := Random(0), refusals=1)
-        documents = range(-(-calibrating // CALIBRATED_TOGETHER))
+        exercises = Exercises(grammar, lines[cut:], chance := Random(ranks.rank()), refusals=1)
+        documents = range(ranks.quota(-(-calibrating // CALIBRATED_TOGETHER)))
         examples = [one for _ in documents for one in printed(exercises, LONGEST, CALIBRATED_TOGETHER)]
-        calibrate(reader.cpu().calibration, *evidence(reader, grammar, examples, chance))
-        _save(reader, grammar, folder)
+        features, is_right = map(ranks.joined, evidence(reader, grammar, examples, chance))
+        if not ranks.rank():
+            calibrate(reader.cpu().calibration, features, is_right)
+            _save(reader, grammar, folder)
 
 
 class Course(Stateful):
@@ -103,10 +111,11 @@ class Course(Stateful):
                 terms = losses(self.network.train(), batch)
             rate = self.learning_rate * warm_then_cool(self.seconds / 60 / minutes)
             self.optimiser.descend(torch.stack([*terms.values()]).sum(), rate)
-            self.seen, self.seconds = self.seen + len(batch.inks), time.monotonic() - began
+            counts, clocks = zip(*ranks.gathered((len(batch.inks), time.monotonic() - began)), strict=True)
+            self.seen, self.seconds = self.seen + sum(counts), clocks[0]
             for name, term in terms.items():
                 log[name].append(float(term.detach()))
-            if self.seconds >= min(saved + SAVE_SECONDS, 60 * minutes):
+            if self.seconds >= min(saved + SAVE_SECONDS, 60 * minutes) and not ranks.rank():
                 folder.write(CHECKPOINT, encode(self.state_dict()))
                 means = ", ".join(f"{name} {fmean(values):.4f}" for name, values in log.items())
                 print(f"{self.seconds / 60:.0f} minutes, {self.seen:,} pictures: {means}", file=sys.stderr)
@@ -130,10 +139,10 @@ class _Printed(IterableDataset[Batch]):
     """Endless batches of freshly printed formulas. Trees grow from small ones, over `CURRICULUM` pictures."""
 
     def __init__(self, grammar: Grammar, formulas: Sequence[str], seen: int) -> None:
-        self.grammar, self.formulas, self.seen = grammar, formulas, seen
+        self.grammar, self.formulas, self.seen, self.seed = grammar, formulas, seen, seen + ranks.rank()
 
     def __iter__(self) -> Iterator[Batch]:
-        chance, seen = Random(self.seen), self.seen
+        chance, seen = Random(self.seed), self.seen
         exercises, pool = Exercises(self.grammar, self.formulas, chance), []
         while True:
             longest = round(10 * (LONGEST / 10) ** min(1, seen / CURRICULUM))
