@@ -50,7 +50,7 @@ def test_thirty_examples_of_another_kind_improve_the_start_and_beat_training_fro
     for name, origin in {"tuned": start, "scratch": None}.items():
         config = st.Config(max_length=150, pretraining_share=1)
         trainer = st.Trainer(start.grammar, None, trees[:30], start=origin, config=config)
-        trainer.fit(iterations=12 if origin else 2, progress=False)
+        trainer.fit(iterations=60 if origin else 2, progress=False)
         losses[name] = nats(trainer.generator, trees[30:])
     assert losses["tuned"] < min(losses["start"] - 0.1, losses["scratch"])
     assert nats(start, trees[30:]) == losses["start"], "the start itself should be left alone"

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from seqgan_trees.errors import ContractError
 from seqgan_trees.grammar import Grammar
-from seqgan_trees.policies import Sampler, SequencePolicy
 
 BATCH = 24
 
@@ -57,7 +56,4 @@ def describe(value: Any) -> str:
 
 
 def random_words(grammar: Grammar) -> Tensor:
-    """Return (BATCH, length) whole trees, in which each arity is about as common."""
-    policy, arities = SequencePolicy(len(grammar.alphabet), hidden=1).eval(), grammar.arities
-    policy.set_output_bias(-arities.bincount()[arities].log())
-    return Sampler(grammar, grammar.smallest + 8).sample(policy, BATCH).words
+    return grammar.random_words(BATCH)

@@ -1,5 +1,6 @@
 """The `seqgan-trees` command. Results go to standard output, and all else to standard error."""
 
+import io
 import os
 import sys
 import warnings
@@ -12,6 +13,10 @@ from seqgan_trees.errors import SeqGANError
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         options = parse(arguments)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(
+                encoding="utf-8", errors="surrogateescape"
+            )  # so that its output loads back
         from tqdm import tqdm
 
         from seqgan_trees.cli import commands  # only now, since it imports torch

@@ -96,7 +96,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     for command in (train, sample, read, reader, evaluate):
         command.add_argument(
-            "--device", default="auto", help="cpu, cuda, cuda:1, …; default: CUDA if there is one"
+            "--device", default="auto", help="cpu, cuda, cuda:1 or the like; default: CUDA if there is one"
         )
 
     export = commands.add_parser("export", help="copy a run's generator and reader, at half the size")

@@ -12,6 +12,7 @@ from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS
 from seqgan_trees.formulas.corpus import lines_of
+from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.runs.folder import REPORT, RunFolder
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import chosen
@@ -91,9 +92,7 @@ def read(options: Namespace) -> None:
 
 
 def train_reader(options: Namespace) -> None:
-    from seqgan_trees.formulas.recognition import training  # only now, since it imports SciPy
-
-    training.train_reader(
+    formulas.train_reader(
         options.formulas, options.out, options.minutes, start=options.start, device=options.device
     )
 
@@ -126,8 +125,8 @@ def build_fonts(options: Namespace) -> None:
     formulas.build_fonts(options.file, options.dpi, smooth=options.smooth)
 
 
-def _renderer(generator: st.TreeGenerator, options: Namespace) -> formulas.TypesetRenderer:
+def _renderer(generator: st.TreeGenerator, options: Namespace) -> FormulaRenderer:
     """One with the run's canvas."""
-    if not isinstance(saved := generator.renderer, formulas.TypesetRenderer):
+    if not isinstance(saved := generator.renderer, formulas.TypesetRenderer | formulas.PdfLatexRenderer):
         raise st.RunError(f"{options.run} was not drawn by the library's typesetter, so use it from Python")
-    return formulas.TypesetRenderer(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))
+    return type(saved)(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))

@@ -40,6 +40,7 @@ class CNNCritic(Critic):
             nn.Conv2d(inputs, CHANNELS, kernel)
             for inputs, kernel in zip((channels, CHANNELS, CHANNELS), KERNELS, strict=True)
         )
+        self._as_built = [*map(str, self.convolutions)]
         self.head = nn.Sequential(
             nn.Linear(CHANNELS * rows * columns, 64),
             nn.SELU(),
@@ -60,7 +61,7 @@ class CNNCritic(Critic):
 
     def _features(self, images: Tensor) -> Tensor:
         weight = next(self.parameters())
-        if weight.is_cpu and weight.dtype == torch.float32:
+        if weight.is_cpu and not torch.is_autocast_enabled("cpu") and self._has_plain_layers:
             return sparse_features(
                 images, self.seen, cast(Sequence[nn.Conv2d], self.convolutions), self.pools
             )
@@ -69,6 +70,17 @@ class CNNCritic(Critic):
         for convolution, pool in zip(self.convolutions, self.pools, strict=True):
             features = functional.selu(functional.max_pool2d(convolution(features), pool))
         return features
+
+    @property
+    def _has_plain_layers(self) -> bool:
+        """The compiled path reads the weights and calls no layer, so it would miss whatever was done to one."""
+        return [*map(str, self.convolutions)] == self._as_built and all(
+            type(layer) is nn.Conv2d
+            and isinstance(layer.weight, nn.Parameter)
+            and layer.weight.dtype == torch.float32
+            and not any(value for name, value in vars(layer).items() if name.endswith(("hooks", "forward")))
+            for layer in self.convolutions
+        )
 
 
 def _fit(side: int, pools: tuple[int, ...], round_up: bool) -> tuple[int, int]:

@@ -14,17 +14,10 @@ from seqgan_trees.renderers import Renderer
 MANIFEST, DRAWN_AT_ONCE = "manifest.jsonl", 1000
 
 
-def _as_json(node: Tree) -> Iterator[str | Tree]:
-    yield f'{{"symbol": {json.dumps(node.symbol.name)}, "children": ['
-    for index, child in enumerate(node.children):
-        yield from (", ", child) if index else (child,)
-    yield "]}"
-
-
 FORMATS: dict[str, Callable[[Grammar, Tree], str]] = {
     "latex": lambda grammar, tree: grammar.to_text(tree),
     "tree": lambda _, tree: str(tree),
-    "json": lambda _, tree: tree.write(_as_json),
+    "json": lambda grammar, tree: grammar.to_json(tree),
 }
 
 
@@ -50,7 +43,7 @@ def save_pictures(
         for number, (tree, picture) in enumerate(itertools.chain(first, drawn), 1):
             name, text = f"{number:0{len(str(count))}}.png", json.dumps(grammar.to_text(tree))
             picture.save(folder / name)
-            print(f'{{"file": "{name}", "text": {text}, "tree": {tree.write(_as_json)}}}', file=manifest)
+            print(f'{{"file": "{name}", "text": {text}, "tree": {grammar.to_json(tree)}}}', file=manifest)
 
 
 def _drawn(trees: Iterator[Tree], grammar: Grammar, renderer: Renderer) -> Iterator[tuple[Tree, Image.Image]]:

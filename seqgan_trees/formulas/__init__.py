@@ -8,6 +8,7 @@ from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasErr
 from seqgan_trees.formulas.presets import PRESETS, Preset
 from seqgan_trees.formulas.recognition.reader import FormulaReader
 from seqgan_trees.formulas.recognition.scaling import TRAINED
+from seqgan_trees.formulas.recognition.training import train_reader
 from seqgan_trees.formulas.stand_in import stand_in_images, stand_in_trees
 from seqgan_trees.formulas.thesis import thesis_grammar
 from seqgan_trees.formulas.typeset import TypesetRenderer, build_fonts
@@ -32,4 +33,5 @@ __all__ = [
     "stand_in_trees",
     "symbol_frequencies",
     "thesis_grammar",
+    "train_reader",
 ]

@@ -109,6 +109,7 @@ TYPED_FENCES = {
     "typed_bra": "<#1|",
     "normal_order": ":#1:",
 }
+HOLE_LETTER = "\N{LATIN LETTER GLOTTAL STOP}"  # as a letter, a hole keeps the font around it
 
 
 class LatexGrammar(TypedGrammar):
@@ -117,8 +118,12 @@ class LatexGrammar(TypedGrammar):
     lex = staticmethod(tokens.lex)
 
     @override
-    def spellings(self, text: str) -> list[list[Lexeme]]:
-        lexemes = latex.normalise(text)
+    def spellings(self, text: str, holes: bool) -> list[list[Lexeme]]:
+        lexemes = latex.normalise(text.replace("?", HOLE_LETTER) if holes else text)
+        if holes:
+            lexemes = [
+                lexeme._replace(text="?") if lexeme.text == HOLE_LETTER else lexeme for lexeme in lexemes
+            ]
         # People put spaces anywhere, and the grammar only beside an operand.
         unspaced = [lexeme for lexeme in lexemes if lexeme.text not in latex.SPACES]
         return [lexemes, unspaced] if len(unspaced) < len(lexemes) else [lexemes]

@@ -43,7 +43,9 @@ def _pages(formulas: dict[int, str], canvas: Canvas, rows: int) -> str:
     cell = f"-1 {-canvas.big_points(GUTTER) / 2:f} {canvas.big_points(canvas.width) + 2:f} {pitch:f} re"
     white_on_black = f"{cell} W n 0 g {cell} f 1 g 1 G"
     style = r"\displaystyle " if canvas.display else ""
-    lines = [rf"\pdfpagewidth={width}sp\pdfpageheight={height}sp"]
+    # Ghostscript clips to the MediaBox since 10.04, so that must span all rows.
+    media_box = f"/MediaBox [0 0 {canvas.big_points(canvas.width) + 1:f} {rows * pitch:f}]"
+    lines = [rf"\pdfpagewidth={width}sp\pdfpageheight={height}sp\pdfpageattr{{{media_box}}}"]
     for place, (index, formula) in enumerate(formulas.items()):
         row = place % rows
         lines += [

@@ -192,10 +192,10 @@ class _Scope:
             return
         if not atoms or atoms[-1].sealed or atoms[-1].is_space:
             atoms.append(_Atom([]))
-        earlier = atoms[-1].scripts.get(kind, [])
-        if earlier and any(self.source[lexeme.position] != "'" for lexeme in earlier):
+        earlier = atoms[-1].scripts.setdefault(kind, [])
+        if earlier and self.source[earlier[-1].position] != "'":  # only primes can have come before a prime
             raise self._error(f"this is a second {kind} on one base", mark)
-        atoms[-1].scripts[kind] = earlier + script
+        earlier += script
 
     def _in_font(self, command: Token) -> "_Scope":
         if self.font_in_force and self.font_in_force.text == r"\boldsymbol":
@@ -259,7 +259,8 @@ def _joined(atoms: list[_Atom]) -> list[_Atom]:
     for is_space, run in groupby(atoms, attrgetter("is_space")):
         for atom in sorted(run, key=lambda atom: SPACES[atom.text]) if is_space else run:
             if atom.font and joined and _continues(joined[-1], atom):
-                atom = replace(atom, lexemes=joined.pop().lexemes + atom.lexemes)
+                (word := joined.pop().lexemes).extend(atom.lexemes)
+                atom = replace(atom, lexemes=word)
             joined.append(atom)
     return joined
 
@@ -267,4 +268,4 @@ def _joined(atoms: list[_Atom]) -> list[_Atom]:
 def _continues(word: _Atom, atom: _Atom) -> bool:
     if not word.font or atom.font != word.font or word.scripts or word.font.text in ONE_GLYPH_FONTS:
         return False
-    return (text := word.text + atom.text).isalpha() or text.isdigit()
+    return (text := word.lexemes[-1].text + atom.text).isalpha() or text.isdigit()

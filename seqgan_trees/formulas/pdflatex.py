@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import torch
@@ -13,13 +15,15 @@ from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas import document
 from seqgan_trees.formulas.allowed import allow_list, refusal
 from seqgan_trees.formulas.canvas import Canvas
+from seqgan_trees.formulas.fonts import Fonts
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.programs import GHOSTSCRIPT, PDFLATEX
 from seqgan_trees.formulas.typeset import TypesetRenderer
-from seqgan_trees.grammar import PAD, Grammar
+from seqgan_trees.grammar import PAD, ArityGrammar, Grammar, Symbol
 from seqgan_trees.runtime.state import State
 
 SMALLEST_DOCUMENT, LARGEST_DOCUMENT = 50, 2000  # formulas
+PROBE = r"f(x) = 2 \alpha^{n} + \sum Q_{g}"
 
 
 class RejectedFormulasError(RenderError):
@@ -29,9 +33,12 @@ class RejectedFormulasError(RenderError):
     """
 
     def __init__(self, formulas: list[str], reasons: dict[int, str], images: Tensor) -> None:
-        self.reasons, self.images = reasons, images
+        self.formulas, self.reasons, self.images = formulas, reasons, images
         named = [f"  row {row}: {formulas[row][:200]}  ({reasons[row]})" for row in sorted(reasons)[:10]]
         super().__init__("\n".join([f"TeX rejected {len(reasons)} of {len(formulas)} formulas:", *named]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.formulas, self.reasons, self.images)
 
 
 class PdfLatexRenderer(FormulaRenderer):
@@ -66,8 +73,15 @@ class PdfLatexRenderer(FormulaRenderer):
     @classmethod
     @override
     def from_settings(cls, settings: State, **context: Any) -> Any:
-        """A saved run gets the typesetter, which draws the same pixels and needs no TeX."""
+        """A saved run gets the typesetter, which needs no TeX, unless the programs here draw other pixels."""
+        with suppress(RenderError):
+            if not draws_bundled_glyphs(GHOSTSCRIPT.locate()):
+                return super().from_settings(settings, **context)
         return TypesetRenderer.from_settings(settings, **context)
+
+    @override
+    def fonts_at(self, dpi: int) -> Fonts | None:
+        return super().fonts_at(dpi) if draws_bundled_glyphs(GHOSTSCRIPT.locate()) else None
 
     @override
     def render(self, sequences: Tensor) -> Tensor:
@@ -98,3 +112,12 @@ class PdfLatexRenderer(FormulaRenderer):
         if not word or word[0] == PAD:
             return self.grammar.notation.missing
         return self.grammar.to_text(self.grammar.decode(word))
+
+
+@cache
+def draws_bundled_glyphs(ghostscript: str) -> bool:
+    """Whether the build at this path has the typesetter's bitmaps. Builds differ in how they smooth glyphs."""
+    grammar = ArityGrammar([Symbol("probe", 0, PROBE)])
+    ours = TypesetRenderer(grammar, Canvas()).render(torch.zeros(1, 1, dtype=torch.int64))
+    theirs, _ = document.draw([PROBE], Canvas(), 60)
+    return bool((ours[0].int() - torch.from_numpy(theirs)).abs().max() <= 1)

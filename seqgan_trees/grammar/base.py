@@ -1,6 +1,7 @@
 """What every grammar offers: masks over batches of words, and the codecs between words and trees."""
 
 import copy
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -20,7 +21,7 @@ from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.parsing import Lexeme, Parser, TemplateParser
 from seqgan_trees.grammar.symbol import Candidates, Symbol
 from seqgan_trees.grammar.transcription import Transcription
-from seqgan_trees.grammar.tree import HOLE, Tree, assemble
+from seqgan_trees.grammar.tree import HOLE, Tree, assemble, spell_json
 from seqgan_trees.runtime.state import Part, State
 
 Word = list[int]
@@ -106,6 +107,14 @@ class Grammar(Part, ABC):
         vars(twin).update({name: t.to(device) for name, t in vars(self).items() if isinstance(t, Tensor)})
         return twin
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Parsers hold closures, and are built again when they are needed."""
+        return {
+            name: part
+            for name, part in vars(self).items()
+            if not name.startswith(("_parser", "transcription"))
+        }
+
     def candidates(self, parent: Symbol | None, index: int = 0) -> frozenset[int]:
         """Return the symbols that may head this operand of `parent`, or for `None` a whole tree."""
         return self._every_symbol
@@ -138,6 +147,19 @@ class Grammar(Part, ABC):
             word.append(int(symbol))
             state = self.advance(state, symbol)
         return word
+
+    def random_words(self, count: int, generator: torch.Generator | None = None) -> Tensor:
+        """Return (count, length) small whole trees, in which each arity is about as common."""
+        words, state = torch.full((count, self.smallest + 8), PAD), self.start(count)
+        for position in range(words.shape[1]):
+            allowed, is_over = (
+                self.allowed(state, torch.full((count,), words.shape[1] - position)),
+                self.finished(state),
+            )
+            odds = (allowed | is_over[:, None]) / self.arities.bincount()[self.arities]
+            symbols = torch.multinomial(odds, 1, generator=generator)[:, 0]
+            words[:, position], state = symbols.where(~is_over, PAD), self.advance(state, symbols)
+        return words
 
     def require_fit(self, max_length: int) -> None:
         """Raise `GrammarError` unless some tree has at most `max_length` symbols."""
@@ -233,15 +255,40 @@ class Grammar(Part, ABC):
         """Fill in the templates, with brackets where precedence asks for them."""
         return tree.write(self.notation.spell)
 
+    def to_json(self, tree: Tree) -> str:
+        """Return one line of nested objects, each with its `symbol`'s name and its `children`."""
+        return tree.write(spell_json)
+
+    def from_json(self, text: str) -> Tree:
+        """The way back from `to_json`. Other keys are passed over."""
+        try:
+            waiting, names = [json.loads(text)], []
+            while waiting:
+                names.append(((node := waiting.pop())["symbol"], len(node["children"])))
+                waiting += node["children"][::-1]
+            return self.from_names(names)
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            raise GrammarError(
+                f"it is no tree in JSON, with a symbol and children at each node: {error!r}"
+            ) from None
+
+    def from_names(self, nodes: Sequence[tuple[str, int]]) -> Tree:
+        """Build a tree from each node's name and number of children, in pre-order."""
+        tree = assemble(
+            [self._symbols[self.alphabet.id_of(name)] for name, _ in nodes], [count for _, count in nodes]
+        )
+        self.encode(tree)
+        return tree
+
     def parse(self, text: str, *, holes: bool = False) -> Tree:
         """Return a tree that has this text, spaces aside, or raise `ParseError`.
 
-        With `holes`, a `?` that the grammar has no other use for stands for a `HOLE`.
+        With `holes`, a `?` in the place of an operand stands for a `HOLE`, even if a leaf is spelled so.
         """
         if len(text) > LONGEST_TEXT:
             raise ParseError(f"the text has over {LONGEST_TEXT:,} characters", text, LONGEST_TEXT)
         parser = self._parser_with_holes if holes else self._parser
-        *firsts, last = self.spellings(text)
+        *firsts, last = self.spellings(text, holes)
         for lexemes in firsts:
             with suppress(ParseError):
                 return parser.parse(lexemes, text)
@@ -252,7 +299,7 @@ class Grammar(Part, ABC):
         """Cut a template or a text into the units that `parse` matches: by default, its characters."""
         return [Lexeme(letter, position) for position, letter in enumerate(text) if not letter.isspace()]
 
-    def spellings(self, text: str) -> list[list[Lexeme]]:
+    def spellings(self, text: str, holes: bool) -> list[list[Lexeme]]:
         """Cut a text into the units of the templates, in each way that `parse` should try."""
         return [self.lex(text)]
 
@@ -267,7 +314,8 @@ class Grammar(Part, ABC):
 
     @cached_property
     def _parser_with_holes(self) -> Parser:
-        widened = cache(lambda candidates: candidates | {len(self.alphabet)})
+        marks = {index for index, symbol in enumerate(self._symbols) if symbol.template.strip() == "?"}
+        widened = cache(lambda candidates: candidates - marks | {len(self.alphabet)})
         return self._new_parser([*self.alphabet, HOLE.symbol], lambda *at: widened(self.candidates(*at)))
 
     def _new_parser(self, symbols: list[Symbol], candidates: Candidates) -> Parser:

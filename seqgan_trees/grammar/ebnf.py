@@ -1,19 +1,22 @@
 """From rules in Lark's EBNF to symbols and sorts. Lark expands the operators, imports and templates."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable
-from itertools import count, islice, product
-from re import _parser as regex
+from contextlib import suppress
+from itertools import count
 from typing import Any, NamedTuple
 
 import lark
 from lark.grammar import Rule
+from lark.load_grammar import load_grammar
 
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar.symbol import MAX_ARITY, Symbol, literal
+from seqgan_trees.grammar.terminals import MOST_TEXTS, OpenEndedError, texts_of
 
-MOST_TEXTS = 10_000  # of one terminal
+MOST_CASES = 1024  # that the optional parts of one alternative give
+LONGEST_UNROLLED = 50  # Lark makes rules of a longer repetition
 
 
 class Form(NamedTuple):
@@ -27,6 +30,12 @@ class Form(NamedTuple):
 def read_ebnf(text: str, start: str, path: str | None) -> tuple[list[Symbol], dict[str, list[str]]]:
     """Return the symbols, and the sorts that each sort includes. Imports are relative to `path`."""
     try:
+        for name, _, body, _ in load_grammar(text, path or "<string>", [], False)[0].rule_defs:
+            if (cases := max(map(_cases, body.children), default=1)) > MOST_CASES:
+                raise GrammarError(
+                    f"the optional parts of the rule '{name}' would make {cases:,} symbols, and {MOST_CASES:,} "
+                    "is the most; move some of them into a rule of their own"
+                )
         parser = lark.Lark(text, start=start, maybe_placeholders=False, source_path=path)
     except (lark.LarkError, OSError) as error:
         raise GrammarError(f"{path or 'the grammar'} cannot be read: {str(error).strip()}") from None
@@ -98,38 +107,24 @@ def _symbols(owners: dict[Form, list[str]], includes: dict[str, list[str]]) -> l
 
 
 def _texts(terminal: str, pattern: str | None) -> list[str]:
-    """Return all that a terminal matches."""
-
-    def listed(texts: Iterable[str]) -> list[str]:
-        if len(found := list(islice(texts, MOST_TEXTS + 1))) > MOST_TEXTS:
-            raise too_many
-        return found
-
-    def sequence(steps: Any) -> list[str]:
-        return listed(map("".join, product(*(step(str(kind), value) for kind, value in steps))))
-
-    def step(kind: str, value: Any) -> list[str]:
-        match kind:
-            case "LITERAL":
-                return [chr(value)]
-            case "RANGE":
-                return listed(map(chr, range(value[0], value[1] + 1)))
-            case "CATEGORY" if str(value) == "CATEGORY_DIGIT":
-                return list("0123456789")
-            case "IN":
-                return listed(text for option in value for text in sequence([option]))
-            case "BRANCH":
-                return listed(text for option in value[1] for text in sequence(option))
-            case "SUBPATTERN":
-                return sequence(value[-1])
-            case "MAX_REPEAT" if value[1] <= 100:
-                return listed(t for n in range(value[0], value[1] + 1) for t in sequence([*value[2]] * n))
-        raise too_many
-
-    too_many = GrammarError(
+    with suppress(OpenEndedError):
+        if pattern is not None:
+            return texts_of(pattern)
+    raise GrammarError(
         f"the terminal {terminal} ({pattern}) is open-ended, or has over {MOST_TEXTS:,} texts; each text "
         "becomes a symbol, so list them, or write the repetition as a rule"
     )
-    if pattern is None:
-        raise too_many
-    return sorted(dict.fromkeys(sequence(regex.parse(pattern))), key=len)
+
+
+def _cases(part: Any) -> int:
+    """Count the alternatives that Lark would expand a rule's body to."""
+    if not isinstance(part, lark.Tree):
+        return 1
+    counts = [_cases(child) for child in part.children]
+    if part.data != "expr":
+        return math.prod(counts) if part.data == "expansion" else sum(counts) + (part.data == "maybe")
+    operator, *bounds = part.children[1:]
+    if not bounds:
+        return {"?": counts[0] + 1, "*": 2}.get(operator, 1)
+    least, most = int(bounds[0]), int(bounds[-1])
+    return sum(counts[0] ** n for n in range(least, most + 1)) if most < LONGEST_UNROLLED else 1

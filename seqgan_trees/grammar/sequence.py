@@ -66,6 +66,12 @@ class SequenceGrammar(Grammar):
     def parse(self, text: str, *, holes: bool = False) -> Tree:
         """Read tokens with spaces between them. With `holes`, the sequence goes on after them."""
         word = [self.alphabet.id_of(name) for name in (text.removesuffix("?") if holes else text).split()]
+        if self.end in word:
+            raise GrammarError(f"{END} is no token")
+        if self.length is not None and (len(word) > self.length or (len(word) < self.length and not holes)):
+            raise GrammarError(
+                f"the text has {len(word)} tokens, and the grammar's sequences have {self.length}"
+            )
         return self.decode(word if holes else [*word, self.end])
 
     @override

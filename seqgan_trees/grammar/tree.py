@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -112,6 +113,13 @@ def assemble(symbols: Sequence[Symbol], counts: Sequence[int] | None = None) -> 
 def _shape(nodes: Iterable[Tree]) -> Shape:
     nodes = list(nodes)
     return tuple(node.symbol for node in nodes), tuple(len(node.children) for node in nodes)
+
+
+def spell_json(node: Tree) -> Iterator[str | Tree]:
+    yield f'{{"symbol": {json.dumps(node.symbol.name)}, "children": ['
+    for index, child in enumerate(node.children):
+        yield from (", ", child) if index else (child,)
+    yield "]}"
 
 
 def _as_call(node: Tree) -> Iterator[str | Tree]:

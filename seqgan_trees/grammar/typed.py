@@ -1,6 +1,6 @@
 """Grammars in which each operand takes trees of one sort."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -18,6 +18,7 @@ from seqgan_trees.grammar.ebnf import read_ebnf
 from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.parsing import Parser
 from seqgan_trees.grammar.symbol import ANY_TREE, MAX_ARITY, Candidates, Symbol
+from seqgan_trees.grammar.tree import Tree
 from seqgan_trees.runtime.state import State
 
 NEVER = 2**30  # the size of a tree that does not exist
@@ -108,6 +109,42 @@ class TypedGrammar(Grammar):
     @override
     def _new_parser(self, symbols: list[Symbol], candidates: Candidates) -> Parser:
         return EarleyParser(symbols, candidates) if self._earley else super()._new_parser(symbols, candidates)
+
+    @override
+    def to_text(self, tree: Tree) -> str:
+        """An operand of the wrong sort gets the grammar's brackets, or else it would read as another tree."""
+        return tree.write(self._spell) if len(self._members) > 1 else super().to_text(tree)
+
+    def _spell(self, node: Tree) -> Iterator[str | Tree]:
+        misfits = self._misfits
+        for index, (child, sort) in enumerate(zip(node.children, node.symbol.operand_sorts, strict=False)):
+            if child.symbol.name in misfits.get(sort, ()):
+                children = (
+                    *node.children[:index],
+                    self._bracketed(child, node.symbol, index),
+                    *node.children[index + 1 :],
+                )
+                node = Tree(node.symbol, children)
+        return self.notation.spell(node)
+
+    def _bracketed(self, operand: Tree, parent: Symbol, index: int) -> Tree:
+        brackets = "".join(self.notation.brackets.split())
+        for symbol in (self._symbols[at] for at in sorted(self.candidates(parent, index))):
+            is_brackets = symbol.arity == 1 and "".join(symbol.template.split()) == brackets
+            if is_brackets and operand.symbol.name not in self._misfits[symbol.operand_sorts[0]]:
+                return Tree(symbol, (operand,))
+        raise GrammarError(
+            f"operand {index + 1} of '{parent.name}' has the sort '{parent.operand_sorts[index]}', which does "
+            f"not take {operand}, and the grammar has no brackets that would make it fit"
+        )
+
+    @cached_property
+    def _misfits(self) -> dict[str, set[str]]:
+        """The names of the symbols that each sort does not take."""
+        return {
+            sort: {symbol.name for index, symbol in enumerate(self._symbols) if index not in members}
+            for sort, members in self._members.items()
+        }
 
     @override
     def needed(self, state: Tensor) -> Tensor:

@@ -14,7 +14,9 @@ from seqgan_trees.runtime.devices import device_of
 
 
 @torch.no_grad()
-def fill(sampler: Sampler, policy: Policy, partials: Tensor) -> tuple[Episodes, Tensor]:
+def fill(
+    sampler: Sampler, policy: Policy, partials: Tensor, generator: torch.Generator | None = None
+) -> tuple[Episodes, Tensor]:
     """Grow a subtree at each `OPEN` of (batch, length) ids, leaving room for the symbols after it.
 
     Also return the (batch,) log-probability that the policy gives the symbols that were there.
@@ -28,7 +30,9 @@ def fill(sampler: Sampler, policy: Policy, partials: Tensor) -> tuple[Episodes, 
     for at, logits in sampler.walk(policy.eval(), words):
         given, limit = cursors.read(at.rows), sampler.max_length - reserves[at.rows, cursors.at[at.rows]]
         fitting = masked(logits, grammar.allowed(at.state, limit - at.positions))
-        symbols = choose(fitting, torch.rand(len(given), device=device)).where(given == OPEN, given)
+        symbols = choose(fitting, torch.rand(len(given), generator=generator).to(device)).where(
+            given == OPEN, given
+        )
         at.write(words, symbols)
         at.write(limits, limit * (given == OPEN))
         of_given = logits.log_softmax(1).gather(1, given.clamp(min=0)[:, None])[:, 0]

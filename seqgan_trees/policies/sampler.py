@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
@@ -96,11 +97,12 @@ class Sampler:
         self.grammar.require_fit(self.max_length)
 
     @torch.no_grad()
-    def sample(self, policy: Policy, count: int) -> Episodes:
-        device, noise_seed = device_of(policy), int(torch.randint(2**62, ()))
+    def sample(self, policy: Policy, count: int, generator: torch.Generator | None = None) -> Episodes:
+        """Draw with `generator`, or with torch's global one. Only a policy's dropout needs the global one."""
+        device, noise_seed = device_of(policy), int(torch.randint(2**62, (), generator=generator))
         words = torch.full((count, self.max_length), PAD, device=device)
-        noise = torch.rand(words.shape).to(device)
-        with seeded(noise_seed):
+        noise = torch.rand(words.shape, generator=generator).to(device)
+        with seeded(noise_seed, device=device) if policy.training else nullcontext():
             for at, logits in self.walk(policy, words):
                 at.write(words, choose(logits, noise[at.rows, at.positions]))
         return Episodes(words.cpu(), self, noise_seed if policy.training else None)
@@ -109,13 +111,13 @@ class Sampler:
         """Return the distribution behind each symbol as (batch, length, symbols), and 0 where not `free`."""
         words, free = (part.to(device_of(policy)) for part in (episodes.words, episodes.free[..., None]))
         if episodes.noise_seed is None:  # nothing to replay, so all steps run at once
-            with without_cudnn():
+            with without_cudnn(policy):
                 logits = self._tempered(policy.sequence_logits(words))
             if self.constrained:
                 limits = self.max_length if episodes.limits is None else episodes.limits
                 logits = masked(logits, self.grammar.masks(words, limits) | ~free)
             return logits.log_softmax(2) if episodes.free.all() else logits.log_softmax(2).where(free, 0)
-        with seeded(episodes.noise_seed):
+        with seeded(episodes.noise_seed, device=words.device):
             steps = [(at.rows, at.positions, at.is_live, logits) for at, logits in self.walk(policy, words)]
         rows, positions, is_live, logits = map(torch.cat, zip(*steps, strict=True))
         distributions = logits.new_zeros(*words.shape, logits.shape[1])
@@ -180,7 +182,7 @@ class Sampler:
         for step in count(1):
             if not len(at.rows):
                 return
-            with without_cudnn():
+            with without_cudnn(policy):
                 logits, memory = policy(at.previous[:, None], at.memory)
             logits = self._tempered(logits[:, 0])
             if logits.shape[1] != len(grammar.alphabet):

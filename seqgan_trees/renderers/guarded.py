@@ -13,6 +13,8 @@ from typing_extensions import override
 from seqgan_trees.errors import RenderError, SeqGANError
 from seqgan_trees.renderers.base import Renderer
 
+WAITS = 50  # that make up the time limit
+
 
 class _Overdue(BaseException):
     """No `except Exception` in a renderer can swallow it."""
@@ -40,7 +42,7 @@ class GuardedRenderer(Renderer):
     def render(self, sequences: Tensor) -> Tensor:
         name, shape = f"{type(self.inner).__name__}.render", (len(sequences), *self.shape)
         try:
-            with _alarm(self.timeout):
+            with _watchdog(self.timeout):
                 images = self.inner.render(sequences)
         except _Overdue as overdue:  # its traceback shows where the renderer was
             raise RenderError(
@@ -59,18 +61,29 @@ class GuardedRenderer(Renderer):
 
 
 @contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
-    """Interrupt a block that takes longer. Only the main thread can be, and not on Windows."""
-    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+def _watchdog(seconds: float) -> Iterator[None]:
+    """Interrupt a block that takes longer. Only the main thread can be, and not on Windows.
+
+    It counts short waits and reads no clock, so a process that is paused loses one wait at most.
+    """
+    if not hasattr(signal, "SIGURG") or threading.current_thread() is not threading.main_thread():
         yield
         return
+    done, overdue, main = threading.Event(), threading.Event(), threading.get_ident()
+
+    def watch() -> None:
+        if not any(done.wait(seconds / WAITS) for _ in range(WAITS)):
+            overdue.set()
+            signal.pthread_kill(main, signal.SIGURG)  # ignored by default, and not the caller's alarm
 
     def ring(*_: object) -> None:
-        raise _Overdue
+        if overdue.is_set() and not done.is_set():
+            raise _Overdue
 
-    handler, timer = signal.signal(signal.SIGALRM, ring), signal.setitimer(signal.ITIMER_REAL, seconds)
+    handler = signal.signal(signal.SIGURG, ring)
+    threading.Thread(target=watch, daemon=True).start()
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, *timer)
-        signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
+        done.set()
+        signal.signal(signal.SIGURG, handler or signal.SIG_DFL)

@@ -39,7 +39,7 @@ def patches(images: Tensor, radius: int) -> Patches:
     pictures = images.contiguous().numpy(force=True)
     places = _landmarks(pictures.max(1))
     picture, y, x = torch.from_numpy(places).to(images.device).T
-    pixels = torch.from_numpy(_cut(pictures, places, radius)).to(images.device)
+    pixels = torch.from_numpy(_cut(pictures, places, radius)).to(images.device, torch.get_default_dtype())
     return Patches(pixels, picture, scale * y, scale * x)
 
 
@@ -67,6 +67,26 @@ def ink_span(images: Tensor) -> tuple[Tensor, Tensor]:
 def ink_extent(images: Tensor) -> Tensor:
     """Return (batch, 2): the height and the width of each picture's ink."""
     return torch.stack([ink_span(side)[1] for side in (images.mT, images)], 1)
+
+
+@kernel
+def components(is_inked: Array) -> tuple[Array, Array]:
+    """Number the connected shapes of (height, width) bool from 1. Also return (shapes, 4): each one's box."""
+    labels, boxes = np.zeros(is_inked.shape, np.int64), [(0, 0, 0, 0)]
+    for first in np.ndindex(is_inked.shape):
+        if is_inked[first] and not labels[first]:
+            labels[first], waiting = len(boxes), [first]
+            top, bottom, left, right = first[0], 0, first[1], 0
+            while waiting:
+                y, x = waiting.pop()
+                top, bottom, left, right = min(top, y), max(bottom, y + 1), min(left, x), max(right, x + 1)
+                for row in range(max(0, y - 1), min(len(labels), y + 2)):
+                    for column in range(max(0, x - 1), min(labels.shape[1], x + 2)):
+                        if is_inked[row, column] and not labels[row, column]:
+                            labels[row, column] = len(boxes)
+                            waiting.append((row, column))
+            boxes.append((top, bottom, left, right))
+    return labels, np.array(boxes)[1:]
 
 
 @kernel

@@ -6,6 +6,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
@@ -20,7 +21,7 @@ SLOW = 0.0005  # seconds a call; below it, sending inputs and results costs what
 WORTH_WORKERS = 1.0  # seconds of work, done or waiting
 CHUNK = 0.05  # seconds
 
-_function: Callable[[Any], Any]  # in a worker
+_sent: bytes  # the pickled function, in a worker
 
 
 class Spread(Generic[Input, Output]):
@@ -49,7 +50,11 @@ class Spread(Generic[Input, Output]):
                 self._started, self._can_start = None, True
                 if isinstance(error, BrokenExecutor):
                     raise RenderError(f"a process died while it was drawing: {error}") from error
-                raise
+                if not isinstance(error, Exception):
+                    raise
+                # A fault of the function's own comes again here. Any other is the workers'.
+                results += [self.function(one) for one in inputs[len(results) :]]
+                self._stay_here(error)
         return results
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -59,7 +64,18 @@ class Spread(Generic[Input, Output]):
         each = self._seconds / max(1, self._calls)
         if self._can_start and each > SLOW and self._seconds + each * waiting > WORTH_WORKERS:
             self._start()
+        if (
+            self._started
+            and self._started.done()
+            and (error := self._started.exception() or self._started.result())
+        ):
+            self._pool.shutdown(wait=False)
+            self._stay_here(error)
         return self._started is not None and self._started.done()
+
+    def _stay_here(self, reason: object) -> None:
+        self._started, self._can_start = None, False
+        warnings.warn(f"draw runs on one core, as other processes cannot use it: {reason}", stacklevel=6)
 
     def _start(self) -> None:
         if torch.get_num_threads() == 1:
@@ -68,19 +84,33 @@ class Spread(Generic[Input, Output]):
         try:
             function = cloudpickle.dumps(self.function)
         except (pickle.PicklingError, TypeError) as error:
-            warnings.warn(f"draw runs on one core, as it cannot be sent to others: {error}", stacklevel=5)
+            self._stay_here(error)
             return
         self._pool = loky.ProcessPoolExecutor(
             torch.get_num_threads(), initializer=_receive, initargs=(function,), env={"OMP_NUM_THREADS": "1"}
         )
-        self._started = self._pool.submit(int)
+        self._started = self._pool.submit(_fault)
         weakref.finalize(self, self._pool.shutdown, wait=False)
 
 
 def _receive(function: bytes) -> None:
-    global _function
-    _function = pickle.loads(function)
+    global _sent
+    _sent = function
+
+
+@cache
+def _function() -> Any:
+    return pickle.loads(_sent)
+
+
+def _fault() -> str | None:
+    """Say why a worker cannot load the function, as when it cannot import the function's module."""
+    try:
+        _function()
+    except Exception as error:
+        return repr(error)
+    return None
 
 
 def _apply(argument: Any) -> Any:
-    return _function(argument)
+    return _function()(argument)

@@ -2,10 +2,11 @@
 
 import io
 import os
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from seqgan_trees.errors import ConfigError, GrammarError, RunError
 
 DESCRIPTION, POLICY, READER, PRETRAINED = "run.json", "policy.npz", "reader.npz", "pretrained.npz"
 CHECKPOINT, METRICS, SHEET, REPORT = "checkpoint.npz", "metrics.jsonl", "samples.png", "report.html"
-LOCK = ".lock"
+LOCK, REPLACE_TRIES = ".lock", 50
 DAMAGE = OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, MemoryError
 
 
@@ -63,7 +64,7 @@ class RunFolder:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(self.path / name)
+            _replace(draft, self.path / name)
         except OSError as error:
             raise RunError(
                 f"{self.path / name} cannot be written: {error.strerror}; its last version is whole"
@@ -83,6 +84,15 @@ class RunFolder:
     def _stamp(self) -> tuple[int, int] | None:
         status = checkpoint.stat() if (checkpoint := self.path / CHECKPOINT).exists() else None
         return status and (status.st_ino, status.st_mtime_ns)
+
+
+def _replace(draft: Path, file: Path) -> None:
+    for _ in range(REPLACE_TRIES):
+        with suppress(PermissionError):  # on Windows, while another process has the file open
+            draft.replace(file)
+            return
+        time.sleep(0.1)
+    draft.replace(file)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What training makes: something that samples trees."""
 
 import itertools
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +18,7 @@ from seqgan_trees.policies.filling import fill
 from seqgan_trees.readers import Reader, Reading, ReadingTask, SearchReader
 from seqgan_trees.readers.base import EFFORT
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.runtime.randomness import seeded
+from seqgan_trees.runtime.randomness import generator
 
 WORDS_AT_ONCE, FEWEST_AT_ONCE, LOGITS_AT_ONCE = 2048, 512, 2**20  # the last fit a processor's cache
 FILLINGS = 16  # that compete for each sample
@@ -31,12 +32,15 @@ class TreeGenerator:
     policy: Policy
     sampler: Sampler
     reader: Reader | None = None
-    make_renderer: Callable[[], Renderer | None] = lambda: None
+    make_renderer: Callable[[], Renderer | None] | Renderer | None = None
+    """The run's renderer, or what builds it when it is first needed."""
+    failure: str | None = None
+    """Why its run has learned nothing, if it has not."""
 
     @cached_property
     def renderer(self) -> Renderer | None:
         """The run's. A saved run knows only the library's own."""
-        return self.make_renderer()
+        return self.make_renderer if isinstance(self.make_renderer, Renderer | None) else self.make_renderer()
 
     @property
     def grammar(self) -> Grammar:
@@ -71,25 +75,31 @@ class TreeGenerator:
         """Yield the trees of `sample` as they come. Unless they are `unique`, memory does not grow."""
         if count < 0:
             raise ConfigError(f"the number of samples cannot be negative: {count}")
+        if self.failure:
+            warnings.warn(f"these samples mean little, since {self.failure}", stacklevel=3)
         tempered = replace(self, sampler=replace(self.sampler, temperature=temperature))
         shape = self.grammar.parse(partial, holes=True) if isinstance(partial, str) else partial
         batches = itertools.count()
 
         def draw(size: int) -> Iterator[Tree]:
-            # Each batch has its own random numbers, since the caller may draw others in between.
-            with seeded(seed, batch) if (batch := next(batches)) else seeded(seed), torch.inference_mode():
-                words = tempered.words(size) if shape is None else tempered._filled(shape, size)
+            chance = generator(seed, batch) if (batch := next(batches)) else generator(seed)
+            with torch.inference_mode():
+                words = (
+                    tempered.words(size, chance) if shape is None else tempered._filled(shape, size, chance)
+                )
             return map(self.grammar.decode, words.tolist())
 
         if unique:
             return iter(_different(draw, count))
         return chain.from_iterable(map(draw, _sizes(count, WORDS_AT_ONCE)))
 
-    def words(self, count: int) -> Tensor:
-        """Return (count, max_length) ids, sampled without dropout from torch's global random numbers."""
+    def words(self, count: int, chance: torch.Generator | None = None) -> Tensor:
+        """Return (count, max_length) ids, sampled without dropout, by default from torch's global generator."""
         self.policy.eval()
         most = max(FEWEST_AT_ONCE, min(WORDS_AT_ONCE, LOGITS_AT_ONCE // len(self.grammar.alphabet)))
-        return torch.cat([self.sampler.sample(self.policy, size).words for size in _sizes(count, most)])
+        return torch.cat(
+            [self.sampler.sample(self.policy, size, chance).words for size in _sizes(count, most)]
+        )
 
     def read(
         self, images: Images, renderer: Renderer | None = None, *, effort: int = EFFORT
@@ -117,14 +127,14 @@ class TreeGenerator:
         )
         return reader.eval().read(pictures, task)
 
-    def _filled(self, partial: Tree, count: int) -> Tensor:
+    def _filled(self, partial: Tree, count: int, chance: torch.Generator) -> Tensor:
         """The policy sees only what comes before a hole. So each sample is one of several fillings, picked
         by how likely they make the given symbols, which brings in what comes after.
         """
         word, chosen = torch.tensor(self.grammar.encode_partial(partial)), []
         for size in _sizes(count, WORDS_AT_ONCE // FILLINGS):
-            episodes, likelihood = fill(self.sampler, self.policy, word.expand(size * FILLINGS, -1))
-            picks = torch.multinomial(likelihood.view(size, FILLINGS).softmax(1), 1)[:, 0]
+            episodes, likelihood = fill(self.sampler, self.policy, word.expand(size * FILLINGS, -1), chance)
+            picks = torch.multinomial(likelihood.view(size, FILLINGS).softmax(1), 1, generator=chance)[:, 0]
             chosen.append(episodes.words[FILLINGS * torch.arange(size) + picks])
         return torch.cat(chosen)
 

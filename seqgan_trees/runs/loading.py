@@ -14,7 +14,7 @@ from seqgan_trees.runs import kinds
 from seqgan_trees.runs.formats import current_description, current_weights
 from seqgan_trees.runs.generator import TreeGenerator
 from seqgan_trees.runtime.devices import Device, chosen
-from seqgan_trees.runtime.randomness import seeded
+from seqgan_trees.runtime.randomness import Uninitialised
 from seqgan_trees.runtime.state import State
 
 
@@ -35,7 +35,7 @@ def load(
     path, device = _located(path), chosen(device)
     if pretrained and not (path / files.PRETRAINED).exists():
         raise RunError(f"{path} holds no policy from before the game")
-    with files.readable(path), seeded(0):  # first weights should not cost the caller's random numbers
+    with files.readable(path):
         run = current_description(saved := json.loads((path / files.DESCRIPTION).read_bytes()))
 
         def trained(part: str, given: Any, name: str) -> Any:
@@ -52,7 +52,8 @@ def load(
             trained("policy", policy, files.PRETRAINED if pretrained else files.POLICY),
             Sampler(grammar, run["config"]["max_length"], run["config"]["constrained"]),
             trained("reader", reader, files.READER) if run["reader"] else reader,
-            partial(kinds.build, run["renderer"], grammar=grammar) if run["renderer"] else lambda: None,
+            partial(kinds.build, run["renderer"], grammar=grammar) if run["renderer"] else None,
+            run.get("failure"),
         )
 
 
@@ -81,6 +82,8 @@ def _located(run: str | Path) -> Path:
 
 
 def _built(run: State, part: str) -> Any:
-    if (built := kinds.build(run[part])) is None:
+    with Uninitialised():
+        built = kinds.build(run[part])
+    if built is None:
         raise RunError(f"the run's {part} is a {run[part]['kind']}; open it with load(path, {part}=...)")
     return built

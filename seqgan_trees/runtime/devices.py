@@ -1,6 +1,7 @@
 """Where the networks run. Words, pictures and rewards stay on the host between the parts."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,11 +17,18 @@ def chosen(device: Device) -> torch.device:
     """Return a device that works. `"auto"` is CUDA if there is one, and under `torchrun` this rank's own."""
     if device == "auto":
         gpus = torch.cuda.is_available() and torch.cuda.device_count()
-        device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % gpus}" if gpus else "cpu"
+        try:
+            return chosen(f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % gpus}" if gpus else "cpu")
+        except ConfigError as error:  # as with a GPU that this build of torch has no kernels for
+            warnings.warn(f"{error}; using the CPU", stacklevel=3)
+            return chosen("cpu")
     try:
-        return torch.zeros(1, device=device).device
+        (probe := torch.zeros(1, device=device)).add(1).item()
     except (RuntimeError, AssertionError, ImportError) as error:  # as torch reports one that it lacks
         raise ConfigError(f"the device '{device}' cannot be used: {str(error).splitlines()[0]}") from None
+    if probe.device.type == "cuda" and "LOCAL_RANK" in os.environ:
+        torch.cuda.set_device(probe.device)  # or every rank also takes memory on the first GPU
+    return probe.device
 
 
 def device_of(network: nn.Module) -> torch.device:
@@ -28,8 +36,14 @@ def device_of(network: nn.Module) -> torch.device:
 
 
 @contextmanager
-def without_cudnn() -> Iterator[None]:
-    """cuDNN's recurrent layers have no gradient in eval mode, and a dropout that no seed replays."""
+def without_cudnn(network: nn.Module) -> Iterator[None]:
+    """cuDNN's recurrent layers have no gradient in eval mode, and a dropout that no seed replays.
+
+    The switch is global, so it is touched only for training on CUDA.
+    """
+    if device_of(network).type != "cuda" or not (network.training or torch.is_grad_enabled()):
+        yield
+        return
     before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
     try:
         yield

@@ -9,6 +9,8 @@ import numba
 import numpy as np
 import torch
 
+from seqgan_trees.errors import ConfigError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 Array = np.ndarray[Any, np.dtype[Any]]
@@ -17,6 +19,8 @@ Record = Any  # one element of a structured array, whose fields Numba exposes as
 
 def compiled(function: Function) -> Function:
     """Compile a helper for other compiled code. It cannot allocate, and so counts no references."""
+    if numba.config.DISABLE_JIT:
+        return function
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     dispatcher = numba.njit(error_model="numpy", **options)(function)
     # Left alone, Numba compiles a helper anew for each constant argument, and the first use waits longer.
@@ -32,10 +36,16 @@ def kernel(function: Function) -> Function:
 
     Numba notices changes to the entry point's own file only: after editing a helper, run `make clean`.
     """
+    if numba.config.DISABLE_JIT:  # as Python, its integers would overflow and its records lack attributes
+        return cast(Function, _refuse)
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
+
+
+def _refuse(*_: object) -> None:
+    raise ConfigError("drawing and reading pictures need compiled code; unset NUMBA_DISABLE_JIT")
 
 
 def across_cores(work: Callable[[Array], Result], count: int, *, least: int) -> list[Result]:

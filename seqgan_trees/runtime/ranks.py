@@ -6,6 +6,7 @@ Every rank holds the whole state and takes the same steps, and works on its own 
 
 import atexit
 import io
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -110,7 +111,16 @@ def _job() -> Any:
     if not distributed.is_available():
         return None
     if distributed.is_torchelastic_launched() and not distributed.is_initialized():
-        distributed.init_process_group("gloo")
+        # The launcher's store outlives a restart, with the dead ranks' addresses in it.
+        store, own, count = next(distributed.rendezvous("env://"))
+        attempt = distributed.PrefixStore(f"attempt {os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
+        try:
+            distributed.init_process_group("gloo", store=attempt, rank=own, world_size=count)
+        except RuntimeError as error:
+            raise RunError(
+                f"rank {own} cannot reach the others; on several machines, set GLOO_SOCKET_IFNAME to the "
+                f"network interface that they share: {error}"
+            ) from error
         atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
     if not distributed.is_initialized() or distributed.get_world_size() == 1:
         return None

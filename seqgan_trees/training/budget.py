@@ -1,9 +1,11 @@
 """How long training goes on, and the bar that shows it."""
 
 import math
+import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import dropwhile, takewhile
+from numbers import Integral, Real
 
 from tqdm import tqdm
 
@@ -14,6 +16,13 @@ from seqgan_trees.training.phase import Phase
 
 SHOWN = "read_exactly read_roughly confidence search_distance held_out_loss critic_accuracy distance distinct".split()
 BAR = "{desc:11} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+
+
+def require_limits(minutes: float | None, iterations: int | None) -> None:
+    limits = [limit for limit in (minutes, iterations) if limit is not None]
+    are_numbers = isinstance(minutes, Real | None) and isinstance(iterations, Integral | None)
+    if not limits or not are_numbers or not all(limit > 0 for limit in limits):
+        raise ConfigError(f"fit needs positive minutes or iterations, not {minutes=}, {iterations=}")
 
 
 class Budget:
@@ -27,9 +36,8 @@ class Budget:
     ) -> None:
         if earlier and minutes is None and iterations is None:
             minutes, iterations = earlier["limits"]
-        limits = [limit for limit in (minutes, iterations) if limit is not None]
-        if not limits or not all(limit > 0 for limit in limits) or not isinstance(iterations, int | None):
-            raise ConfigError(f"fit needs positive minutes or iterations, not {minutes=}, {iterations=}")
+        require_limits(minutes, iterations)
+        minutes, iterations = minutes and float(minutes), iterations and int(iterations)
         self._limits, self._start, self._done = [minutes, iterations], time.monotonic(), 0
         self.phase, self._first, self._last, self._seconds = "", 0.0, 0.0, 0.0
         if earlier:
@@ -37,7 +45,15 @@ class Budget:
             self._start -= self._seconds
             if earlier["limits"] == self._limits:
                 self.phase, self._first, self._last = earlier["phase"]
-        self._bar = tqdm(total=100, initial=self._percent, bar_format=BAR, miniters=0, disable=not show)
+        self._logs, self._logged = show and not sys.stderr.isatty(), ("", -1)
+        self._bar = tqdm(
+            total=100, initial=self._percent, bar_format=BAR, miniters=0, disable=not show or self._logs
+        )
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether only the clock ends it, so that no two runs would be the same anyway."""
+        return self._limits[1] is None
 
     @property
     def spent(self) -> float:
@@ -61,8 +77,14 @@ class Budget:
     def count(self, metrics: Mapping[str, float]) -> None:
         """Book one iteration, and show its metrics."""
         self._done, self._seconds = self._done + 1, ranks.of_first(time.monotonic() - self._start)
-        self._bar.set_postfix({name: metrics[name] for name in SHOWN if name in metrics}, refresh=False)
+        shown = ", ".join(f"{name}={metrics[name]:.3g}" for name in SHOWN if name in metrics)
+        self._bar.set_postfix_str(shown, refresh=False)
         self._bar.update(self._percent - self._bar.n)
+        if self._logs and self._logged != (
+            stage := (self.phase, self._percent // 10)
+        ):  # a file gets a few lines
+            print(f"{self.phase:11} {self._percent:3}% {shown}", file=sys.stderr)
+            self._logged = stage
 
     def state_dict(self) -> State:
         phase = [self.phase, self._first, self._last]

@@ -5,7 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+import numpy as np
+
 from seqgan_trees.errors import ConfigError
+
+MOST = 1_000_000  # of anything that a setting counts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +88,7 @@ class Config:
 
     def __post_init__(self) -> None:
         for name, kind in Config.__annotations__.items():
-            value = getattr(self, name)
+            object.__setattr__(self, name, value := _plain(getattr(self, name)))
             self._require(
                 name,
                 isinstance(value, bool) == (kind is bool),
@@ -102,7 +106,9 @@ class Config:
         )
         for name in counts.split() + ["max_length"] * (self.max_length is not None):
             self._require(
-                name, isinstance(value := getattr(self, name), int) and value > 0, "a positive integer"
+                name,
+                isinstance(value := getattr(self, name), int) and 0 < value <= MOST,
+                f"a positive integer up to {MOST:,}",
             )
         for name in ("critic_growth", "critic_head_start"):
             self._require(
@@ -129,6 +135,7 @@ class Config:
             is_pair and all(_is_number(rate) and 0 <= rate < 1 for rate in self.momentum),
             "two rates below 1",
         )
+        object.__setattr__(self, "momentum", tuple(map(float, self.momentum)))  # Adam takes no integer
         self._require("constrained", self.constrained or not self.warm_start, "True for a warm start")
         for name in ("reward", "keep", "reader", "objective"):
             options = get_args(Config.__annotations__[name])
@@ -153,6 +160,15 @@ class Config:
     def _require(self, name: str, holds: bool, wanted: str) -> None:
         if not holds:
             raise ConfigError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
+
+
+def _plain(value: object) -> object:
+    """Turn NumPy's numbers into Python's, which a run can save."""
+    if isinstance(value, Mapping):
+        return {name: _plain(part) for name, part in value.items()}
+    if isinstance(value, tuple | list):
+        return tuple(map(_plain, value))
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def _is_number(value: object) -> bool:

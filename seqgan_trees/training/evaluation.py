@@ -67,7 +67,7 @@ def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed
     images = as_image_set(real, renderer).comparable()
     if len(images) < FEWEST_PICTURES:
         raise DataError(f"an evaluation needs {FEWEST_PICTURES} real pictures, and got {len(images)}")
-    with seeded(seed, "evaluation"):
+    with seeded(seed, "evaluation", device=device_of(generator.policy)):
         chosen = images[torch.randperm(len(images))[:MOST_PICTURES]]
         words = generator.words(len(chosen))
         drawn = renderer.render(words)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.critics import Critic
-from seqgan_trees.errors import RunError
+from seqgan_trees.errors import ConfigError, RunError
 from seqgan_trees.policies import Episodes, Policy, Sampler
 from seqgan_trees.policies.filling import fill, hide
 from seqgan_trees.renderers import Renderer
@@ -24,6 +24,7 @@ from seqgan_trees.training.objectives import advantages, divergences, entropies,
 from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.real import RealData
 
+MOST_LOGITS = 2**31
 MEASURED = 32  # words of a batch whose entropy is logged
 
 
@@ -48,6 +49,10 @@ class Game(Stateful):
         self.policy, self.critic, self.estimator, self.renderer = policy, critic, estimator, renderer
         self.sampler, self.real, self.config = sampler, real, config
         self._pull, self._entropy_bonus = config.pull, config.entropy_bonus
+        if (logits := config.batch_size * sampler.max_length * len(sampler.grammar.alphabet)) > MOST_LOGITS:
+            raise ConfigError(
+                f"batch_size x max_length x symbols is {logits:,}, and a step can hold {MOST_LOGITS:,}; lower batch_size"
+            )
         adam = partial(torch.optim.Adam, betas=config.momentum)
         self.policy_optimiser = adam(policy.parameters(), config.policy_learning_rate)
         self.critic_optimiser = adam(self.critic.parameters(), config.critic_learning_rate)

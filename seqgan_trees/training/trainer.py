@@ -27,6 +27,7 @@ from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import Device, chosen
 from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.runtime.state import State
+from seqgan_trees.runtime.threads import ThreadTuner
 from seqgan_trees.training.adversarial import AdversarialPhase
 from seqgan_trees.training.best_policy import BestPolicy
 from seqgan_trees.training.budget import Budget
@@ -130,6 +131,7 @@ class Trainer:
                 print(self.choices, file=sys.stderr)
             budget = stack.enter_context(closing(Budget(minutes, iterations, is_shown, self._interrupted)))
             self._interrupted = None
+            self._threads = stack.enter_context(ThreadTuner(budget.is_timed))
             for phase in budget.remaining(self.phases):
                 if phase.name != budget.phase:
                     with self._working("begin", phase.name):
@@ -177,7 +179,7 @@ class Trainer:
                 readers or choices.readers(real.sample),
                 ReadingTask(self.grammar, renderer, real.max_length),
             )
-        kept = TreeGenerator(copy.deepcopy(policy), self.sampler, make_renderer=lambda: self.renderer)
+        kept = TreeGenerator(copy.deepcopy(policy), self.sampler, make_renderer=self.renderer)
         start = Start(policy, self.sampler) if choices.start else None
         adversarial = AdversarialPhase(
             Game(policy, self.critic, self.estimator, self.sampler, renderer, real, config),
@@ -225,9 +227,10 @@ class Trainer:
     @contextmanager
     def _working(self, *stream: str) -> Iterator[None]:
         """Join the other ranks, on random numbers that depend on the iteration alone, so a run resumes exactly."""
+        self._threads.tune()
         iteration = len(self.history) + 1
         own = (iteration, self.rank) if self.rank else (iteration,)
-        with ranks.together(), seeded(self.seed, *own, *stream), torch.enable_grad():
+        with ranks.together(), seeded(self.seed, *own, *stream, device=self.device), torch.enable_grad():
             yield
 
     def _record(self, metrics: Metrics, budget: Budget) -> None:

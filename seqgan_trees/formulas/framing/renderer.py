@@ -16,6 +16,7 @@ from typing_extensions import override
 from seqgan_trees.errors import ConfigError, RenderError
 from seqgan_trees.formulas.canvas import Canvas, usual_canvas
 from seqgan_trees.formulas.fonts import BUNDLED, Fonts, bundled
+from seqgan_trees.formulas.framing import choosing
 from seqgan_trees.formulas.framing.placing import centred, placed
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.renderers import Framing, Renderer
@@ -76,8 +77,6 @@ class FormulaRenderer(Renderer):
 
     @override
     def framing(self, pictures: Iterable[Image.Image]) -> Framing:
-        from seqgan_trees.formulas.framing import choosing  # SciPy is slow to import, and sampling needs none
-
         if not (seen := choosing.sightings(pictures)):
             return partial(placed, self.canvas, self.canvas.dpi, False)
         given = usual_canvas(False) if self._follows else self.canvas

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from scipy import ndimage
 
 from seqgan_trees.formulas.fonts import CODES, FAMILIES, Fonts
 from seqgan_trees.formulas.framing.soft import PIXEL_VARIANCE, resampled
-from seqgan_trees.renderers.ink import patches
+from seqgan_trees.renderers.ink import components, patches
 from seqgan_trees.runtime.jit import Array
 
 USUAL_FAMILIES = 3  # roman, italic and symbols
@@ -81,9 +80,9 @@ def _patches(inks: list[Array]) -> torch.Tensor:
 
 def _shapes(ink: Array) -> Iterator[tuple[Array, float]]:
     """Yield each connected shape, apart from dots and rules, at a standard size; and its own size."""
-    labels, _ = ndimage.label(ink >= 64, np.ones((3, 3)))
-    for label, (rows, columns) in enumerate(ndimage.find_objects(labels)[:100], 1):
-        area = tuple(slice(max(0, side.start - 1), side.stop + 1) for side in (rows, columns))
+    labels, boxes = components(ink >= 64)
+    for label, (top, bottom, left, right) in enumerate(boxes[:100], 1):
+        area = np.s_[max(0, top - 1) : bottom + 1, max(0, left - 1) : right + 1]
         part = (ink[area] * ((labels[area] == label) | (labels[area] == 0))).astype(np.float32)
         means, variances = [], []
         for weights in (part.sum(1), part.sum(0)):

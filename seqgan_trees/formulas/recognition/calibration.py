@@ -6,7 +6,6 @@ from random import Random
 
 import torch
 from PIL import Image
-from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,6 +16,7 @@ from seqgan_trees.formulas.recognition.degradation import degraded
 from seqgan_trees.formulas.recognition.reader import FormulaReader
 from seqgan_trees.formulas.recognition.redrawing import drawn
 from seqgan_trees.grammar import Grammar, Word
+from seqgan_trees.renderers.ink import components
 
 BEAMS, STEPS = 4, 1500
 
@@ -41,11 +41,8 @@ def are_alike(grammar: Grammar, first: Word, second: Word) -> bool:
     texts = [plain_text(grammar, word) for word in (first, second)]
     if texts[0] == texts[1] or SIZING.sub("", texts[0]) != SIZING.sub("", texts[1]):
         return texts[0] == texts[1]
-    shapes = (
-        ndimage.find_objects(ndimage.label(ink > 64)[0])
-        for ink in drawn(grammar, [first, second], [True] * 2)
-    )
-    ours, theirs = (sorted((rows.stop - rows.start for rows, _ in found), reverse=True) for found in shapes)
+    boxes = (components(ink > 64)[1] for ink in drawn(grammar, [first, second], [True] * 2))
+    ours, theirs = (sorted(own[:, 1] - own[:, 0], reverse=True) for own in boxes)
     return all(abs(one - other) <= 2 for one, other in zip(ours, theirs, strict=False) if one > 30)
 
 

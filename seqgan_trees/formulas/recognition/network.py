@@ -127,7 +127,7 @@ class ScaleNetwork(nn.Module):
         """Return (batch,): the logarithm of each picture's scale over the one that `Recogniser` reads at."""
         cells = self.convolutions(inks)
         votes, weights = self.vote(cells.features).float().unbind(2)
-        scales: Tensor = (votes * (weights - 1e4 * cells.is_padding).softmax(1)).sum(1)
+        scales: Tensor = (votes * (weights - 1e4 * cells.is_padding.float()).softmax(1)).sum(1)
         return scales
 
 
@@ -157,13 +157,15 @@ class Recogniser(nn.Module):
     def see(self, inks: Sequence[Array]) -> View:
         """Encode (height, width) uint8 pictures, each cropped to its formula and at the reading scale."""
         features, y, x, is_padding = self.convolutions(inks)
-        rates = 1.6 * 0.55 ** torch.arange(FREQUENCIES, device=x.device)
+        rates = 1.6 * 0.55 ** torch.arange(FREQUENCIES, dtype=x.dtype, device=x.device)
         angles = (torch.stack([y, x, x.amax(1, keepdim=True) - x], 2)[..., None] * rates).flatten(2)
         cells = self.cell(features) + self.position(torch.cat([angles.sin(), angles.cos()], 2))
         cells = self.norm(self.mix(cells))
         keys, values = self.keys_and_values(cells).unflatten(2, (2, HEADS, -1)).permute(2, 0, 3, 1, 4)
         # Any one cell can make a picture illegible, and the style is voted on.
-        faults, weights, votes = (self.verdicts(cells).float() - 1e4 * is_padding[..., None]).unbind(2)
+        faults, weights, votes = (self.verdicts(cells).float() - 1e4 * is_padding[..., None].float()).unbind(
+            2
+        )
         legible, display = 7 - (3 * faults).logsumexp(1), (votes * weights.softmax(1)).sum(1)
         columns = torch.stack([x, x.square(), is_padding.float()], 1)
         return View(keys.contiguous(), values.contiguous(), columns, legible, display)

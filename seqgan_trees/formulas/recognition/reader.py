@@ -40,6 +40,7 @@ class FormulaReader(Reader):
         self.settings = {"tokens": tokens, "width": width, "channels": channels}
         self.network = Recogniser(**self.settings)
         self.calibration = nn.Sequential(nn.Linear(FEATURES, 32), nn.SiLU(), nn.Linear(32, 1))
+        self.float()  # whatever torch's default is
 
     @override
     @torch.no_grad()

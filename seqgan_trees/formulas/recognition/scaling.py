@@ -11,7 +11,7 @@ from PIL import Image
 from seqgan_trees.formulas.recognition.network import ScaleNetwork
 from seqgan_trees.runs.folder import READER
 from seqgan_trees.runtime.jit import Array
-from seqgan_trees.runtime.randomness import seeded
+from seqgan_trees.runtime.randomness import Uninitialised
 
 TRAINED = Path(__file__).parents[1] / "trained"
 READING_DPI = 144  # for a font of 10 pt
@@ -60,8 +60,8 @@ def middle(ink: Array, height: int, width: int) -> Array:
 
 @cache
 def _bundled() -> ScaleNetwork:
-    with seeded(0), np.load(TRAINED / READER) as weights:
-        network = ScaleNetwork().eval()
+    with Uninitialised(), np.load(TRAINED / READER) as weights:
+        network = ScaleNetwork().float().eval()
         network.load_state_dict(
             {name: torch.from_numpy(weights[f"network.scale.{name}"]) for name in network.state_dict()}
         )
