@@ -1,7 +1,8 @@
 """Learn to write formulas from pictures of them.
 
-With --data it trains for 20 minutes, or with --preset too it is one of the thesis's experiments, at full
-length. Without --data it trains for three minutes on a stand-in: pictures of made-up formulas.
+With --data it tunes the package's run for 20 minutes, or with --preset too it is one of the thesis's
+experiments, at full length. Without --data it learns a stand-in from scratch, in three minutes: pictures of
+made-up formulas.
 """
 
 import argparse
@@ -14,10 +15,9 @@ from seqgan_trees import formulas
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--data", help="pictures, a .txt file of formulas, or papers, as for seqgan-trees train"
-    )
+    parser.add_argument("--data", help="pictures, a list of formulas, or papers, as for seqgan-trees train")
     parser.add_argument("--preset", choices=formulas.PRESETS, help="without one, the library's defaults")
+    parser.add_argument("--start", help="a run or none; by default arxiv, for --data with no preset")
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--iterations", type=int)
     parser.add_argument("--seed", type=int, default=0)
@@ -33,7 +33,10 @@ def main() -> None:
     print(f"Training on {len(real):,} {real.label} pictures", file=sys.stderr)
 
     make_trainer = preset.trainer if preset else st.Trainer
-    trainer = make_trainer(grammar, renderer, real, out=options.out, seed=options.seed)
+    start = options.start or ("arxiv" if options.data and not preset else "none")
+    trainer = make_trainer(
+        grammar, renderer, real, start=None if start == "none" else start, out=options.out, seed=options.seed
+    )
     if options.minutes is not None or options.iterations is not None:
         trainer.fit(minutes=options.minutes, iterations=options.iterations)
     elif preset and options.data:
@@ -44,6 +47,8 @@ def main() -> None:
     for tree in trainer.sample(10, options.seed):
         print(grammar.to_text(tree))
     print(f"See {options.out}/report.html for samples beside {real.label} pictures", file=sys.stderr)
+    if trainer.generator.failure:
+        sys.exit(3)
 
 
 if __name__ == "__main__":

@@ -78,10 +78,10 @@ def save_gradients(folder):
 
 def train(folder, reader, victim=None, last=None):
     """Train to the end, or until the rank `victim` is killed after iteration `last`."""
-    recorder.PATIENCE = 0
+    recorder.PATIENCE, is_first_attempt = 0, os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") == "0"
 
     def die(trainer, metrics):
-        if (str(trainer.rank), str(metrics["iteration"])) == (victim, last):
+        if (str(trainer.rank), str(metrics["iteration"])) == (victim, last) and is_first_attempt:
             os.kill(os.getpid(), signal.SIGKILL)
 
     config = replace(QUICK, reader=reader, critic_reset=True)

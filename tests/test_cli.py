@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import subprocess
 import sys
 
@@ -142,3 +143,26 @@ def test_a_stream_gives_the_samples_whatever_is_drawn_in_between(monkeypatch):
     streamed = [(next(endless), torch.rand(1))[0] for _ in range(12)]
     assert streamed == generator.sample(12, seed=3)
     assert len(set(streamed)) == 12
+
+
+def test_a_run_in_its_datas_folder_resumes_also_after_a_refused_call(tmp_path, pictures):
+    data, out = shutil.copytree(pictures, tmp_path / "data"), tmp_path / "data/run"
+    run("train", data, "--out", out, "--iterations", 1)
+    with pytest.raises(SystemExit, match="positive minutes"):
+        run("train", data, "--out", out, "--resume", "--minutes", 0)
+    run("train", data, "--out", out, "--resume")
+    assert json.loads((out / "run.json").read_text())["data"]["count"] == 40
+
+
+@pytest.mark.parametrize("content", ['{"seed": 1}', "[1]", "no JSON"])
+def test_a_strangers_command_file_is_kept(tmp_path, pictures, content):
+    (tmp_path / "command.json").write_text(content)
+    for resume in ([], ["--resume"]):
+        with pytest.raises(SystemExit, match=r"command\.json that is no run's"):
+            run("train", pictures, "--out", tmp_path, *resume)
+    assert (tmp_path / "command.json").read_text() == content
+
+
+def test_the_packages_run_exports(tmp_path):
+    run("export", "arxiv", tmp_path / "copy")
+    assert st.load(tmp_path / "copy").sample(3, 0) == st.load("arxiv").sample(3, 0)

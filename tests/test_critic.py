@@ -67,3 +67,14 @@ def test_an_empty_batch_passes_and_other_pictures_are_refused():
     for images in (speckles((1, 28, 29), 1), torch.zeros(1, 1, 28, 28)):
         with pytest.raises(st.DataError, match=r"takes uint8 pictures of \(1, 28, 28\)"):
             critic(images)
+
+
+@pytest.mark.parametrize(
+    "wrap", [torch.nn.utils.spectral_norm, torch.nn.utils.parametrizations.spectral_norm]
+)
+def test_wrapped_convolutions_are_called_and_get_their_gradient(wrap):
+    critic, images = st.CNNCritic((1, 32, 333)), torch.randint(256, (2, 1, 32, 333), dtype=torch.uint8)
+    for layer in critic.convolutions:
+        wrap(layer)
+    critic(images).sum().backward()
+    assert all(weight.grad.any() for weight in critic.convolutions.parameters())

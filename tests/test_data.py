@@ -170,7 +170,7 @@ def test_a_wrong_path_or_a_damaged_or_vast_archive_says_why(papers, tmp_path, re
         "nowhere": "does not exist",
         "cut.zip": "is damaged",
         "cut.tar.gz": "is damaged",
-        "vast.tar": "1.png in .* unpacks to 256 MB",
+        "vast.tar": "1.png in .* unpacks to over 256 MB",
         "flipped.zip": "1 broken: 1.png",
     }.items():
         with pytest.raises(st.DataError, match=message):

@@ -93,3 +93,17 @@ def test_hidden_subtrees_are_filled_with_the_probabilities_that_the_loss_uses():
     _, kinds, counts = episodes.words.unique(dim=0, return_inverse=True, return_counts=True)
     chosen = sampler.log_probabilities(policy, episodes).gather(2, episodes.words.clamp(min=0)[..., None])
     assert torch.allclose(chosen.sum((1, 2)).exp(), counts[kinds] / 20_000, atol=0.012)
+
+
+@pytest.mark.parametrize(
+    ("partial", "shape"),
+    [
+        (r"\frac{?}{?}", "frac(?, ?)"),
+        (r"\mathcal{?} = ?", "equal(calligraphic(?), ?)"),
+        ("?_{?}^{?}", "superscript(subscript(?, ?), ?)"),
+        (r"\sqrt{?} + (?)", "plus(sqrt(?), parentheses(?))"),
+    ],
+)
+def test_a_question_mark_is_a_hole_though_a_leaf_is_spelled_so(arxiv, partial, shape):
+    assert str(arxiv.parse(partial, holes=True)) == shape
+    assert not any("?" in arxiv.to_text(tree) for tree in st.load("arxiv").sample(5, 0, partial=partial))

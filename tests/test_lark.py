@@ -111,3 +111,8 @@ def test_a_text_outside_the_language_gets_a_caret():
     with pytest.raises(st.ParseError) as error:
         st.TypedGrammar.from_lark(SCENES).parse("dot on  on")
     assert error.value.position == 8
+
+
+def test_too_many_optional_parts_are_refused_before_they_are_expanded():
+    with pytest.raises(st.GrammarError, match="1,073,741,824 symbols"):
+        st.TypedGrammar.from_lark('start: "s" ' + " ".join(f'"t{number}"?' for number in range(30)) + "\n")

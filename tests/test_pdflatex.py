@@ -1,3 +1,4 @@
+import os
 import tempfile
 
 import pytest
@@ -6,7 +7,7 @@ import torch
 import seqgan_trees as st
 from seqgan_trees import formulas
 
-from toys import needs_tex
+from toys import differ, needs_tex
 
 pytestmark = needs_tex
 
@@ -102,3 +103,34 @@ def test_a_missing_program_says_what_to_install(thesis, tmp_path, monkeypatch):
     (tmp_path / "pdflatex").touch(mode=0o755)
     with pytest.raises(st.RenderError, match="apt-get install ghostscript"):
         formulas.PdfLatexRenderer(thesis)
+
+
+@pytest.fixture(params=["installed", "current"])
+def ghostscript(request, monkeypatch):
+    """`CURRENT_GHOSTSCRIPT` names the folder of a newer build's `gs`."""
+    if request.param == "current":
+        if "CURRENT_GHOSTSCRIPT" not in os.environ and not os.environ.get("CI"):
+            pytest.skip("needs CURRENT_GHOSTSCRIPT")
+        monkeypatch.setenv("PATH", os.environ["CURRENT_GHOSTSCRIPT"], prepend=os.pathsep)
+
+
+@pytest.mark.usefixtures("ghostscript")
+def test_any_ghostscript_draws_the_glyphs_and_only_the_same_pixels_count_as_the_typesetters(
+    thesis, typeset, tmp_path
+):
+    renderer, words = formulas.PdfLatexRenderer(thesis), thesis.pack(formulas.stand_in_trees(120))
+    st.check(renderer)
+    theirs, ours = renderer.render(words), typeset.render(words)
+    assert (theirs.int() - ours).abs().max() < 100
+    for number, ink in enumerate(theirs):
+        renderer.picture(ink).save(tmp_path / f"{number}.png")
+    st.load_images(tmp_path, follower := formulas.TypesetRenderer(thesis))
+    assert follower.canvas.framing == ("soft" if differ(ours, theirs).any() else "box")
+
+
+@pytest.mark.usefixtures("ghostscript")
+def test_any_ghostscript_builds_fonts_that_draw_as_it_does(thesis, tmp_path):
+    formulas.build_fonts(tmp_path / "fonts.npz", 90)
+    words = thesis.pack(formulas.stand_in_trees(50))
+    ours = formulas.TypesetRenderer(thesis, formulas.Canvas(), fonts=tmp_path / "fonts.npz").render(words)
+    assert (ours.int() - formulas.PdfLatexRenderer(thesis).render(words)).abs().max() < 100

@@ -120,3 +120,8 @@ def test_no_thread_outlives_python_since_it_would_abort_the_rank(tmp_path, start
     result = torchrun(tmp_path / "leave.py", starter)
     assert (result.returncode, result.stdout.count("left behind: 0")) == (0, 2), result.stdout + result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_job_that_torchrun_restarts_goes_on_from_its_checkpoint(tmp_path):
+    result = torchrun("--max-restarts=1", rank_script.__file__, "train", tmp_path, "search", 1, 2)
+    assert (result.returncode, len(rows(tmp_path / "run"))) == (0, 7), result.stderr

@@ -137,3 +137,11 @@ def test_a_prefix_is_scored_without_what_follows_it():
 def test_parts_that_do_not_go_together_are_refused_before_training(mistake, message):
     with pytest.raises(st.SeqGANError, match=message):
         mistake()
+
+
+def test_a_text_of_another_length_is_no_sequence():
+    grammar = st.SequenceGrammar(["a", "b"], 3)
+    assert len(grammar.parse("a b a")) == 4
+    for text in ("a b a b a", "a b"):
+        with pytest.raises(st.GrammarError, match="sequences have 3"):
+            grammar.parse(text)

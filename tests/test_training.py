@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
@@ -235,3 +236,12 @@ def test_an_export_is_half_the_size_and_nearly_the_same_policy(tmp_path):
     assert sum(ours == theirs for ours, theirs in pairs) > 195
     with pytest.raises(st.RunError, match="already holds a run"):
         st.export(tmp_path / "run", tmp_path / "small")
+
+
+def test_settings_may_be_numpys_numbers_and_a_batch_must_fit_in_memory(strips, tmp_path):
+    config = st.Config(batch_size=np.int64(8), momentum=[0, 0.9], rounds=1, warm_start=False, max_length=4)
+    real = strips.render(torch.tensor([[0], [1]]))
+    st.Trainer(BOXES, strips, real, config=config, out=tmp_path).fit(iterations=np.int64(1), progress=False)
+    assert json.loads((tmp_path / "run.json").read_text())["config"]["momentum"] == [0.0, 0.9]
+    with pytest.raises(st.ConfigError, match="batch_size must be a positive integer up to"):
+        st.Config(batch_size=100_000_000)

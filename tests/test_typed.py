@@ -111,3 +111,13 @@ def test_an_error_has_a_caret_under_its_place():
     with pytest.raises(st.ParseError) as error:
         ALGEBRA.parse("x + (y = x)")
     assert str(error.value) == "= cannot stand here, at column 8:\n  x + (y = x)\n         ^"
+
+
+def test_a_rewrite_that_breaks_the_sorts_gets_brackets_or_an_error(arxiv):
+    assert arxiv.parse(arxiv.to_text(arxiv.parse("2b").replace(2, arxiv.parse("x+y")))) == arxiv.parse(
+        "2(x+y)"
+    )
+    tree = ALGEBRA.parse("x y = x")
+    assert ALGEBRA.to_text(tree.replace(2, ALGEBRA.parse("x + y = x").children[0])) == "(x + y) y = x"
+    with pytest.raises(st.GrammarError, match="no brackets that would make it fit"):
+        ALGEBRA.to_text(tree.replace(2, tree))

@@ -13,10 +13,8 @@ from seqgan_trees.errors import SeqGANError
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         options = parse(arguments)
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(
-                encoding="utf-8", errors="surrogateescape"
-            )  # so that its output loads back
+        if isinstance(sys.stdout, io.TextIOWrapper):  # so that its output loads back
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         from tqdm import tqdm
 
         from seqgan_trees.cli import commands  # only now, since it imports torch

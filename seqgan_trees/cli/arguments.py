@@ -11,8 +11,9 @@ import seqgan_trees
 DEFAULT_MINUTES, MIN_CONFIDENCE = 20, 0.8
 PRESETS = [f"thesis-{number}" for number in range(1, 6)]
 TEXT_FORMATS, STYLES = ["latex", "tree", "json"], ["inline", "display"]
+KINDS = ["pictures", "papers", "list"]
 RUN = "a run's folder, or arxiv for the package's own"
-DATA = "pictures in a folder tree, zip or tar; a .txt file of formulas; or .tex files and source archives"
+DATA = "pictures in a folder tree, zip or tar; a file that lists formulas; or .tex files and source archives"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -88,6 +89,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     evaluate.add_argument("run", metavar="RUN", help=RUN)
     evaluate.add_argument("data", metavar="DATA", help=DATA)
     evaluate.add_argument("--seed", type=int, default=0)
+
+    for command in (train, evaluate):
+        command.add_argument("--as", choices=KINDS, help="what DATA is, where it could be either")
 
     for command in (train, read, evaluate):
         command.add_argument(

@@ -11,11 +11,14 @@ from seqgan_trees import formulas
 from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS
-from seqgan_trees.formulas.corpus import lines_of
 from seqgan_trees.formulas.framing import FormulaRenderer
+from seqgan_trees.formulas.lists import read_list
 from seqgan_trees.runs.folder import REPORT, RunFolder
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import chosen
+from seqgan_trees.training.budget import require_limits
+
+LEARNED_NOTHING = 3  # the exit status
 
 
 def train(options: Namespace) -> None:
@@ -26,20 +29,21 @@ def train(options: Namespace) -> None:
     changes = {name: value for name, value in settings.items() if name not in OPTIONS}
     preset = formulas.PRESETS.get(settings.get("preset", ""))
     config = replace(preset.config, **changes) if preset else st.Config(**changes)
+    if limits := {name: settings[name] for name in ("minutes", "iterations") if name in settings}:
+        require_limits(limits.get("minutes"), limits.get("iterations"))
     if is_first and not options.resume:  # before the data, which may take minutes
         folder.require_unused()
     start = None if settings["start"] == "none" else st.load(settings["start"], device="cpu")
     grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
     display = settings["style"] == "display" if "style" in settings else None
     renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
-    real = formulas.load_formulas(options.data, renderer)
+    real = formulas.load_formulas(options.data, renderer, kind=settings.get("as"))
     run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0), "device": device}
     run["start"] = start
     if preset:
         trainer = replace(preset, config=config).trainer(grammar, renderer, real, **run)
     else:
         trainer = st.Trainer(grammar, renderer, real, config=config, **run)
-    limits = {name: settings[name] for name in ("minutes", "iterations") if name in settings}
     if not limits and not trainer.history:  # a resumed run has its own
         limits = {"iterations": preset.iterations} if preset else {"minutes": DEFAULT_MINUTES}
     trainer.callbacks += [st.TensorBoard(options.tensorboard)] if options.tensorboard else []
@@ -48,6 +52,8 @@ def train(options: Namespace) -> None:
             folder.write(COMMAND, json.dumps(settings, indent=1).encode())
         print(f"Training on {len(real):,} pictures; see {options.out / REPORT}", file=sys.stderr)
     trainer.fit(**limits)
+    if trainer.generator.failure:
+        sys.exit(LEARNED_NOTHING)
 
 
 def sample(options: Namespace) -> None:
@@ -85,7 +91,8 @@ def read(options: Namespace) -> None:
     if unsure:
         sys.stdout.flush()
         advice = "; --min-confidence 0 prints every best guess" * (options.min_confidence > 0)
-        count = f"{unsure:,} of the {len(readings):,} pictures have no reading with a confidence of {options.min_confidence:g}"
+        count = f"{unsure:,} of the {len(readings):,} pictures have no reading"
+        count += f" with a confidence of {options.min_confidence:g}" * (options.min_confidence > 0)
         if unsure == len(readings):
             raise st.DataError(f"nothing was read: {count}{advice}")
         print(f"seqgan-trees: {count}{advice}", file=sys.stderr)
@@ -98,11 +105,11 @@ def train_reader(options: Namespace) -> None:
 
 
 def render(options: Namespace) -> None:
-    content = sys.stdin.buffer.read() if options.formulas == "-" else Path(options.formulas).read_bytes()
+    content = sys.stdin.buffer.read() if options.formulas == "-" else None
     grammar, trees = formulas.arxiv_grammar(), []
-    for place, text in lines_of(content, options.formulas):
+    for place, formula in read_list(Path(options.formulas), grammar, content):
         try:
-            trees.append(grammar.parse(text))
+            trees.append(grammar.parse(formula) if isinstance(formula, str) else formula)
         except st.GrammarError as error:
             raise st.DataError(f"{place} of {options.formulas}: {error}") from None
     if not trees:
@@ -114,7 +121,8 @@ def render(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     generator = st.load(options.run, device=options.device)
     renderer = _renderer(generator, options)
-    print(st.evaluate(generator, renderer, formulas.load_formulas(options.data, renderer), seed=options.seed))
+    real = formulas.load_formulas(options.data, renderer, kind=getattr(options, "as"))
+    print(st.evaluate(generator, renderer, real, seed=options.seed))
 
 
 def export(options: Namespace) -> None:

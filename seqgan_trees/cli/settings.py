@@ -4,27 +4,28 @@ import argparse
 import difflib
 import json
 import tomllib
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from seqgan_trees.cli.arguments import PRESETS, STYLES
-from seqgan_trees.errors import ConfigError
+from seqgan_trees.cli.arguments import KINDS, PRESETS, STYLES
+from seqgan_trees.data.files import decoded
+from seqgan_trees.errors import ConfigError, RunError
 from seqgan_trees.runs.folder import CHECKPOINT, readable
 from seqgan_trees.training import Config
 
 COMMAND = "command.json"
 NUMBERS: dict[str, Any] = {"minutes": int | float, "iterations": int, "seed": int, "dpi": int | float}
-CHOICES = {"preset": PRESETS, "style": STYLES}
+CHOICES = {"preset": PRESETS, "style": STYLES, "as": KINDS}
 OPTIONS = [*NUMBERS, *CHOICES, "start"]
+KNOWN = OPTIONS + [field.name for field in fields(Config)]
 
 
 def gather(options: argparse.Namespace) -> dict[str, Any]:
     """Return what is set of `OPTIONS` and of the fields of `Config`."""
-    settings: dict[str, Any] = {}
-    if options.resume and (options.out / COMMAND).exists():
-        with readable(options.out):
-            settings |= json.loads((options.out / COMMAND).read_bytes())
+    saved = _saved(options.out)
+    settings = saved if options.resume else {}
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     for layer in (_from_file(options.config) if options.config else {}, given):
         if layer.keys() & {"minutes", "iterations"}:
@@ -36,16 +37,30 @@ def gather(options: argparse.Namespace) -> dict[str, Any]:
     return {"start": "none" if is_resumed or "preset" in settings else "arxiv"} | settings
 
 
+def _saved(folder: Path) -> dict[str, Any]:
+    """A run that was stopped before its first checkpoint has left only its settings."""
+    if not (folder / COMMAND).exists():
+        return {}
+    if (folder / CHECKPOINT).exists():
+        with readable(folder):
+            return dict(json.loads((folder / COMMAND).read_bytes()))
+    with suppress(ValueError, TypeError):
+        if "start" in (settings := dict(json.loads((folder / COMMAND).read_bytes()))) and settings.keys() <= {
+            *KNOWN
+        }:
+            return settings
+    raise RunError(f"{folder} holds a {COMMAND} that is no run's; choose another folder")
+
+
 def _from_file(path: Path) -> dict[str, Any]:
     try:
-        settings = tomllib.loads(path.read_text("utf-8-sig"))
+        settings = tomllib.loads(decoded(path.read_bytes()))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise ConfigError(f"{path} is not TOML in UTF-8: {error}") from None
-    known = OPTIONS + [field.name for field in fields(Config)]
     for name, value in settings.items():
-        if name not in known:
+        if name not in KNOWN:
             guess = "".join(
-                f"; did you mean '{near}'?" for near in difflib.get_close_matches(name.lower(), known, 1)
+                f"; did you mean '{near}'?" for near in difflib.get_close_matches(name.lower(), KNOWN, 1)
             )
             raise ConfigError(f"{path} has the unknown setting '{name}'{guess}")
         if name in NUMBERS and (isinstance(value, bool) or not isinstance(value, NUMBERS[name])):

@@ -73,7 +73,7 @@ class CNNCritic(Critic):
 
     @property
     def _has_plain_layers(self) -> bool:
-        """The compiled path reads the weights and calls no layer, so it would miss whatever was done to one."""
+        """The compiled path reads the weights and calls no layer, so it would miss any change to one."""
         return [*map(str, self.convolutions)] == self._as_built and all(
             type(layer) is nn.Conv2d
             and isinstance(layer.weight, nn.Parameter)

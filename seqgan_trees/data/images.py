@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, overload
+from typing import Any, Protocol, cast, overload
 
 import torch
 from PIL import Image
@@ -13,8 +13,9 @@ from torch import Tensor
 
 from seqgan_trees.data.packed import Index, Packed, pack
 from seqgan_trees.errors import DataError
-from seqgan_trees.grammar import Tree
+from seqgan_trees.grammar import Grammar, Tree
 from seqgan_trees.renderers import Renderer, check_images
+from seqgan_trees.renderers.base import leaves_paper, on_paper
 from seqgan_trees.renderers.paper import Picture, as_image
 
 SURVEYED = 200  # pictures from which a renderer learns how to frame them all
@@ -49,7 +50,7 @@ class ImageSet:
     """Pictures that are indexed like a list or a tensor, each like one of a renderer's."""
 
     images: Tensor | Packed
-    """(count, channels, height, width) uint8."""
+    """(count, channels, height, width) uint8. Whatever takes the set also takes any other `Images` here."""
     sources: tuple[str, ...] = ()
     """If any are known, each picture's text, empty where it is not: that of a source file beside it."""
     label: str = "real"
@@ -81,12 +82,15 @@ class ImageSet:
 
     def originals(self, renderer: Renderer) -> Originals:
         def opened(row: int) -> Image.Image:
-            return self.kept[row]() if row in self.kept else renderer.picture(self[row])
+            if row in self.kept:
+                return self.kept[row]()
+            is_ink = isinstance(picture := self[row], Tensor) and picture.ndim == 3
+            return renderer.picture(picture) if is_ink else as_image(picture)
 
         return Originals([partial(opened, row) for row in range(len(self))], self.names, self.skipped)
 
     def comparable(self) -> "ImageSet":
-        """Return those that can be held against the renderer's pictures, and warn of what stands in the way."""
+        """Return those that can be compared with the renderer's, and warn of what stands in the way."""
         if self.unlike:
             warnings.warn(f"the renderer cannot resemble the pictures: {self.unlike}", stacklevel=4)
         if not self.cut_off or not isinstance(self.images, Packed):
@@ -110,28 +114,29 @@ class Images(Protocol):
     def __getitem__(self, index: int, /) -> Picture: ...
 
 
-def as_image_set(real: Images, renderer: Renderer) -> ImageSet:
-    """Check tensors against the renderer's pictures, and pass any others through its framing."""
+def as_image_set(real: Images, renderer: Renderer, grammar: Grammar) -> ImageSet:
+    """Check tensors of ink against the renderer's pictures, and pass any others through its framing."""
     _refuse_path(real)
     if len(real) == 0:
         raise DataError("there are no real pictures to learn from")
-    if isinstance(real, ImageSet | Tensor):
-        real = real if isinstance(real, ImageSet) else ImageSet(real)
-        if real.framed_for and renderer.settings and real.framed_for != renderer.settings:
-            raise DataError(
-                f"the pictures were loaded for {real.framed_for}, but this renderer has {renderer.settings}; "
-                "use the one that loaded them, and a new one for each set of pictures"
-            )
-        check_images(real[:1], renderer)
-        return real
-    if isinstance(real[0], Tensor):
-        images = [torch.as_tensor(real[row]) for row in range(len(real))]
-        for image in images:
-            check_images(image[None], renderer)
-        return ImageSet(torch.stack(images))
-    frame = renderer.framing(as_image(real[row]) for row in spread(len(real), SURVEYED))
+    given = real if isinstance(real, ImageSet) else ImageSet(cast(Tensor, real))
+    if given.framed_for and renderer.settings and given.framed_for != renderer.settings:
+        raise DataError(
+            f"the pictures were loaded for {given.framed_for}, but this renderer has {renderer.settings}; "
+            "use the one that loaded them, and a new one for each set of pictures"
+        )
+    if not isinstance(given.images, Tensor | Packed) and isinstance(given[0], Tensor):
+        for row in range(len(given)):
+            check_images(given[row][None], renderer)
+        given = replace(given, images=torch.stack([given[row] for row in range(len(given))]))
+    if isinstance(given.images, Tensor | Packed):
+        check_images(given[:1], renderer)
+        if given.framed_for is not None or not _have_background(given, renderer, grammar):
+            return given
+    originals = Originals([partial(_picture, given.images, row) for row in range(len(given))])
+    frame = renderer.framing(originals[row] for row in spread(len(given), SURVEYED))
     blobs, kept, cut_off = [], {}, set()
-    for row, opener in enumerate(as_originals(real, renderer).openers):
+    for row, opener in enumerate(originals.openers):
         try:
             framed = frame(opener())
         except DataError as error:
@@ -141,8 +146,9 @@ def as_image_set(real: Images, renderer: Renderer) -> ImageSet:
             kept[row] = opener
         if framed.is_cut_off:
             cut_off.add(row)
-    return ImageSet(
-        Packed(blobs, renderer.shape),
+    return replace(
+        given,
+        images=Packed(blobs, renderer.shape),
         framed_for=renderer.settings,
         kept=kept,
         cut_off=frozenset(cut_off),
@@ -155,18 +161,17 @@ def as_originals(real: Images, renderer: Renderer) -> Originals:
     _refuse_path(real)
     if isinstance(real, Originals):
         return real
-    if isinstance(real, ImageSet):
-        return real.originals(renderer)
+    return (real if isinstance(real, ImageSet) else ImageSet(cast(Tensor, real))).originals(renderer)
 
-    def opened(row: int) -> Image.Image:
-        picture = real[row]
-        return (
-            renderer.picture(picture)
-            if isinstance(picture, Tensor) and picture.ndim == 3
-            else as_image(picture)
-        )
 
-    return Originals([partial(opened, row) for row in range(len(real))])
+def _picture(images: Images, row: int) -> Image.Image:
+    return as_image(images[row])
+
+
+def _have_background(real: ImageSet, renderer: Renderer, grammar: Grammar) -> bool:
+    """Whether these tensors are pictures as people see them, on white for one, and not yet ink on 0."""
+    sample = real[spread(len(real), SURVEYED)]
+    return sample.shape[1] in (1, 3) and on_paper(sample) < 0.1 and leaves_paper(renderer, grammar)
 
 
 def _refuse_path(real: object) -> None:

@@ -1,6 +1,5 @@
 """Loading pictures from files."""
 
-import io
 import itertools
 import posixpath
 import warnings
@@ -13,28 +12,26 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import torch
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
-from seqgan_trees.data.files import DAMAGE, Files, open_files, suffix
+from seqgan_trees.data.decoding import SUFFIXES, decode, pages
+from seqgan_trees.data.files import DAMAGE, Files, decoded, open_files, suffix
 from seqgan_trees.data.images import SURVEYED, ImageSet, Opener, Originals, spread
 from seqgan_trees.data.packed import Packed, pack
 from seqgan_trees.errors import DataError
 from seqgan_trees.grammar.base import LONGEST_TEXT
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.renderers.paper import as_image
 
-FORMATS = "PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP"
-SUFFIXES = ".png", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".bmp", ".webp"
-MOST_PIXELS = 50_000_000  # A4 at 600 dpi has 35 million
+RUN_DESCRIPTION, RUN_SHEET = "run.json", "samples.png"
 BATCH_BYTES, BATCH_FILES, NAMED = 2**22, 64, 10
 
-Content = tuple[str, bytes | str]  # a file's name, and its bytes or why it has none
+Page = tuple[str, int, Opener | str]  # its name, its bytes in the file, and what opens it or why nothing does
 Result = TypeVar("Result")
 
 
 class _Loaded(NamedTuple):
     blob: bytes
-    original: bytes | None
+    original: Opener | None
     is_cut_off: bool
     unlike: str
 
@@ -52,27 +49,27 @@ def load_images(path: str | Path, renderer: Renderer, *, source_suffix: str = ".
 def open_images(path: str | Path) -> Originals:
     """Return the pictures that `load_images` would find, as they are, for a reader that needs no framing."""
 
-    def checked(content: bytes) -> Opener:
-        _decoded(content).load()
-        return partial(_decoded, content)
+    def checked(opener: Opener) -> Opener:
+        opener().load()
+        return opener
 
     with open_files(Path(path)) as files:
-        usable, skipped = _converted(files, Path(path), _pictures_in(files, Path(path)), checked)
+        usable, skipped = _converted(files, Path(path), pictures_in(files), checked)
     return Originals([*usable.values()], tuple(usable), skipped)
 
 
 def images_of(files: Files, path: Path, renderer: Renderer, source_suffix: str) -> ImageSet:
-    def loaded(content: bytes) -> _Loaded:
-        ink, is_exact, is_cut_off, unlike = frame(_decoded(content))
-        return _Loaded(pack(ink), None if is_exact else content, is_cut_off, unlike)
+    def loaded(opener: Opener) -> _Loaded:
+        ink, is_exact, is_cut_off, unlike = frame(opener())
+        return _Loaded(pack(ink), None if is_exact else opener, is_cut_off, unlike)
 
-    names = _pictures_in(files, path)
+    names = pictures_in(files)
     with _quiet_pillow():
         frame = renderer.framing(_survey(files, {names[row] for row in spread(len(names), SURVEYED)}))
     usable, skipped = _converted(files, path, names, loaded)
-    beside = [posixpath.splitext(name)[0] + source_suffix for name in usable]
+    beside = [posixpath.splitext(name)[0] + source_suffix if name in files else "" for name in usable]
     texts = {
-        name: text.decode("utf-8-sig", "replace")
+        name: decoded(text, "replace")
         for name, text in _contents(files, set(beside))
         if isinstance(text, bytes) and len(text) <= LONGEST_TEXT
     }
@@ -83,39 +80,42 @@ def images_of(files: Files, path: Path, renderer: Renderer, source_suffix: str) 
         names=tuple(usable),
         skipped=skipped,
         framed_for=renderer.settings,
-        kept={row: partial(_decoded, own.original) for row, own in enumerate(pictures) if own.original},
+        kept={row: picture.original for row, picture in enumerate(pictures) if picture.original},
         cut_off=frozenset(row for row, picture in enumerate(pictures) if picture.is_cut_off),
         unlike=pictures[0].unlike,
     )
 
 
-def _pictures_in(files: Files, path: Path) -> list[str]:
-    if not (names := sorted(name for name in files if suffix(name) in SUFFIXES)):
-        raise DataError(f"{path} holds no picture: no file ends in {', '.join(SUFFIXES)}")
-    return names
+def pictures_in(files: Files) -> list[str]:
+    """A run may lie in the folder of its data, and its sheet of samples is no part of that."""
+    runs = (posixpath.dirname(name) for name in files if posixpath.basename(name) == RUN_DESCRIPTION)
+    sheets = {posixpath.join(folder, RUN_SHEET) for folder in runs}
+    return sorted(name for name in files if suffix(name) in SUFFIXES and name not in sheets)
 
 
 def _converted(
-    files: Files, path: Path, names: list[str], convert: Callable[[bytes], Result]
+    files: Files, path: Path, names: list[str], convert: Callable[[Opener], Result]
 ) -> tuple[dict[str, Result], dict[str, str]]:
-    """Return by name what `convert` makes of each file, and the reason for each that is left out."""
+    """Return by name what `convert` makes of each page, and the reason for each that is left out."""
 
-    def tried(content: Content) -> tuple[str, Result | str]:
-        name, data = content
+    def tried(page: Page) -> tuple[str, Result | str]:
+        name, _, opener = page
         try:
-            return name, convert(data) if isinstance(data, bytes) else data
+            return name, opener if isinstance(opener, str) else convert(opener)
         except DataError as error:
             return name, str(error)
 
+    if not names:
+        raise DataError(f"{path} holds no picture: no file ends in {', '.join(SUFFIXES)}")
     with _quiet_pillow():
-        results = dict(_in_parallel(tried, _contents(files, set(names))))
-    skipped = {name: fault for name in names if isinstance(fault := results[name], str)}
-    if len(skipped) == len(names):
+        results = sorted(_in_parallel(tried, _pages(files, set(names))), key=lambda result: result[0])
+    skipped = {name: fault for name, fault in results if isinstance(fault, str)}
+    if len(skipped) == len(results):
         raise DataError(f"no picture in {path} can be used: {_summary(skipped)}")
     if skipped:
-        count = f"{len(skipped):,} of the {len(names):,} pictures in {path}"
+        count = f"{len(skipped):,} of the {len(results):,} pictures in {path}"
         warnings.warn(f"{count} are left out: {_summary(skipped)}", stacklevel=4)
-    return {name: result for name in names if not isinstance(result := results[name], str)}, skipped
+    return {name: result for name, result in results if not isinstance(result, str)}, skipped
 
 
 @contextmanager
@@ -125,7 +125,8 @@ def _quiet_pillow() -> Iterator[None]:
         yield
 
 
-def _contents(files: Files, wanted: set[str]) -> Iterator[Content]:
+def _contents(files: Files, wanted: set[str]) -> Iterator[tuple[str, bytes | str]]:
+    """Yield each file's name, and its bytes or why it has none."""
     for name, read in files.items():
         if name in wanted:
             try:
@@ -134,29 +135,26 @@ def _contents(files: Files, wanted: set[str]) -> Iterator[Content]:
                 yield name, f"broken: {error}"
 
 
+def _pages(files: Files, wanted: set[str]) -> Iterator[Page]:
+    for name, content in _contents(files, wanted):
+        if isinstance(content, str):
+            yield name, 0, content
+            continue
+        try:
+            for page, number in (found := pages(name, content)).items():
+                yield page, len(content) // len(found), partial(decode, content, number)
+        except DataError as error:
+            yield name, 0, str(error)
+
+
 def _survey(files: Files, names: set[str]) -> Iterator[Image.Image]:
-    for _, content in _contents(files, names):
+    for _, _, opener in itertools.islice(_pages(files, names), SURVEYED):
         with suppress(DataError):
-            if isinstance(content, bytes):
-                yield _decoded(content)
+            if not isinstance(opener, str):
+                yield opener()
 
 
-def _decoded(content: bytes) -> Image.Image:
-    try:
-        image = Image.open(io.BytesIO(content), formats=FORMATS)
-        if image.width * image.height > MOST_PIXELS:
-            raise Image.DecompressionBombError
-        ImageOps.exif_transpose(image, in_place=True)
-        return as_image(image)
-    except Image.DecompressionBombError:
-        raise DataError(f"oversized: it has over {MOST_PIXELS:,} pixels") from None
-    except UnidentifiedImageError:
-        raise DataError("broken: it is in no known format") from None
-    except Exception as error:  # Pillow's decoders raise all sorts
-        raise DataError(f"broken: {error}") from None
-
-
-def _in_parallel(work: Callable[[Content], Result], contents: Iterator[Content]) -> Iterator[Result]:
+def _in_parallel(work: Callable[[Page], Result], contents: Iterator[Page]) -> Iterator[Result]:
     """Files are read in order by this thread, and only a few batches are in memory at once."""
     threads = torch.get_num_threads()
     batches = iter(lambda: list(_batch(contents)), [])
@@ -168,11 +166,11 @@ def _in_parallel(work: Callable[[Content], Result], contents: Iterator[Content])
             waiting += itertools.islice(jobs, 1)
 
 
-def _batch(contents: Iterable[Content]) -> Iterator[Content]:
+def _batch(contents: Iterable[Page]) -> Iterator[Page]:
     size = 0
-    for content in itertools.islice(contents, BATCH_FILES):
-        yield content
-        if (size := size + len(content[1])) > BATCH_BYTES:
+    for page in itertools.islice(contents, BATCH_FILES):
+        yield page
+        if (size := size + page[1]) > BATCH_BYTES:
             return
 
 

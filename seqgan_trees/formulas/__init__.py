@@ -1,4 +1,4 @@
-"""All that knows LaTeX: two grammars, two renderers with the same pixels, a reader, and the thesis's experiments."""
+"""All that knows LaTeX: two grammars, two renderers, a reader, and the thesis's experiments."""
 
 from seqgan_trees.formulas.arxiv import LatexGrammar, arxiv_grammar
 from seqgan_trees.formulas.canvas import Canvas

@@ -116,7 +116,7 @@ class PdfLatexRenderer(FormulaRenderer):
 
 @cache
 def draws_bundled_glyphs(ghostscript: str) -> bool:
-    """Whether the build at this path has the typesetter's bitmaps. Builds differ in how they smooth glyphs."""
+    """Whether the build at this path has the typesetter's bitmaps. Builds smooth glyphs differently."""
     grammar = ArityGrammar([Symbol("probe", 0, PROBE)])
     ours = TypesetRenderer(grammar, Canvas()).render(torch.zeros(1, 1, dtype=torch.int64))
     theirs, _ = document.draw([PROBE], Canvas(), 60)

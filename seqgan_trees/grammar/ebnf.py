@@ -33,7 +33,7 @@ def read_ebnf(text: str, start: str, path: str | None) -> tuple[list[Symbol], di
         for name, _, body, _ in load_grammar(text, path or "<string>", [], False)[0].rule_defs:
             if (cases := max(map(_cases, body.children), default=1)) > MOST_CASES:
                 raise GrammarError(
-                    f"the optional parts of the rule '{name}' would make {cases:,} symbols, and {MOST_CASES:,} "
+                    f"the optional parts of '{name}' would make {cases:,} symbols, and {MOST_CASES:,} "
                     "is the most; move some of them into a rule of their own"
                 )
         parser = lark.Lark(text, start=start, maybe_placeholders=False, source_path=path)

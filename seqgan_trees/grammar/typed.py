@@ -134,8 +134,8 @@ class TypedGrammar(Grammar):
             if is_brackets and operand.symbol.name not in self._misfits[symbol.operand_sorts[0]]:
                 return Tree(symbol, (operand,))
         raise GrammarError(
-            f"operand {index + 1} of '{parent.name}' has the sort '{parent.operand_sorts[index]}', which does "
-            f"not take {operand}, and the grammar has no brackets that would make it fit"
+            f"operand {index + 1} of '{parent.name}' has the sort '{parent.operand_sorts[index]}', which "
+            f"does not take {operand}, and the grammar has no brackets that would make it fit"
         )
 
     @cached_property

@@ -128,4 +128,5 @@ class SinglePass(ReaderTraining):
         ]
         for row, word, confidence in chain(*ranks.gathered(found)):
             self._words[row], self._confidences[row] = word, confidence
-        return {"read_roughly": fmean(map(bool, self.words())), "confidence": fmean(self._confidences)}
+        tried = self._confidences[: self._read]
+        return {"read_roughly": fmean(sure >= self.TRUSTED for sure in tried), "confidence": fmean(tried)}

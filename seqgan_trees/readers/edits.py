@@ -1,4 +1,4 @@
-"""Random changes to words that keep to the grammar's sorts: mutations for search, and variations for practice."""
+"""Random edits of words that keep to the grammar's sorts: mutations for search, variations to practise on."""
 
 import random
 from bisect import bisect_left
@@ -45,7 +45,7 @@ class TreeEdits:
         return self._chance
 
     def varied(self, models: list[tuple[Word, float]], others: list[Word], weights: Tensor) -> list[Word]:
-        """Draw the given share of each word's symbols anew by their `weights`, and graft on parts of all words."""
+        """Redraw the given share of each word's symbols by their `weights`, and graft on parts of others."""
         chance, odds = self.reseed(), weights.numpy().astype(float)
         # A symbol with no text fits nearly anywhere, and at its own weight would replace all others in time.
         odds[self._implied] = odds[self._implied].clip(max=0.03 * odds[np.array(self._arities) > 0].sum())

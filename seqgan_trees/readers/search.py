@@ -27,7 +27,7 @@ MOST_FEATURES, MOST_IN_ALL, MOST_TRIED = 8192, 5_000_000, 2_000_000
 
 
 class SearchReader(Reader):
-    """Reads any picture, with no network: `effort` rounds of evolutionary search, from the policy's samples."""
+    """Reads any picture with no network: `effort` rounds of evolutionary search from the policy's samples."""
 
     @override
     def read(self, pictures: Tensor, task: ReadingTask) -> list[Reading]:

@@ -9,10 +9,14 @@ from PIL import Image
 from torch import Tensor
 
 from seqgan_trees.errors import DataError
+from seqgan_trees.grammar import Grammar
 from seqgan_trees.renderers.framing import on_canvas
 from seqgan_trees.renderers.paper import as_image
 from seqgan_trees.runtime.jit import Array
+from seqgan_trees.runtime.randomness import generator
 from seqgan_trees.runtime.state import Part
+
+TRIED = 64  # trees
 
 
 class Framed(NamedTuple):
@@ -67,6 +71,19 @@ class Renderer(Part, ABC):
     def pictures(self, sequences: Tensor) -> list[Image.Image]:
         """Draw (batch, length) ids to look at. Unlike `render`'s, these may differ in size."""
         return [self.picture(ink) for ink in self.render(sequences)]
+
+
+def on_paper(images: Tensor) -> float:
+    """Return the share of (batch, channels, height, width) whose commonest level at the edge is 0."""
+    ink = images.amax(1)
+    edges = torch.cat([ink[:, 0], ink[:, -1], ink[:, :, 0], ink[:, :, -1]], 1)
+    return float((edges.mode(1).values == 0).double().mean())
+
+
+def leaves_paper(renderer: Renderer, grammar: Grammar) -> bool:
+    """Whether small trees are drawn on a background, and do not cover the canvas as tiles would."""
+    images = renderer.render(grammar.random_words(TRIED, generator(0)))
+    return on_paper(images[is_inked]) > 0.75 if (is_inked := images.flatten(1).any(1).bool()).any() else False
 
 
 def check_images(images: Tensor, renderer: Renderer) -> None:

@@ -11,15 +11,13 @@ from seqgan_trees.errors import DataError
 from seqgan_trees.runtime.jit import Array
 
 Picture = Image.Image | Array | Tensor
+OTHER_MODES = {"La": "LA", "PA": "RGBA", "RGBa": "RGBA"}
 
 
 def as_image(picture: Picture) -> Image.Image:
     """Take an array as (height, width) or with channels last: bool, 0 to 255, or floats from 0 to 1."""
-    if isinstance(picture, Image.Image):
-        if picture.mode[0] not in "IF":
-            return picture
-        if picture.mode.startswith("I;") or (picture.mode == "I" and np.asarray(picture).max() > 255):
-            return Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
+    if isinstance(picture, Image.Image) and (image := _in_usual_mode(picture)):
+        return image
     pixels = np.asarray(picture)
     if (
         pixels.ndim == 3
@@ -46,6 +44,23 @@ def as_image(picture: Picture) -> Image.Image:
             )
         pixels = (pixels * (255 / most)).round().astype(np.uint8)
     return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
+def _in_usual_mode(image: Image.Image) -> Image.Image | None:
+    """Return 8-bit grey, palette or RGB, perhaps with alpha, or `None` for plain integers and floats."""
+    clear = image.info.get("transparency")
+    if image.mode.startswith("I;") or (image.mode == "I" and np.asarray(image).max() > 255):
+        grey = (pixels := np.asarray(image)).clip(0, 65535) >> 8
+        levels = grey if clear is None else np.dstack([grey, 255 * (pixels != clear)])
+        return Image.fromarray(levels.astype(np.uint8))
+    if (
+        isinstance(clear, tuple) and max(clear) > 255
+    ):  # Pillow brings 16-bit colours down to 8, but not this one
+        image = image.copy()
+        image.info["transparency"] = tuple(level >> 8 for level in clear)
+    if image.mode in ("1", "L", "LA", "P", "RGB", "RGBA"):
+        return image
+    return None if image.mode in "IF" else image.convert(OTHER_MODES.get(image.mode, "RGB"))
 
 
 @dataclass(frozen=True)

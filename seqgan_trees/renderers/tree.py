@@ -12,12 +12,13 @@ from typing_extensions import override
 
 from seqgan_trees.errors import DataError, RenderError
 from seqgan_trees.grammar import Grammar, Tree, unpadded
-from seqgan_trees.renderers.base import Framed, Framing, Renderer
+from seqgan_trees.renderers.base import Framed, Framing, Renderer, leaves_paper
 from seqgan_trees.renderers.paper import Paper, Picture, as_image
 from seqgan_trees.renderers.workers import Spread
 from seqgan_trees.runtime.jit import Array
 
 REMEMBERED_BYTES = 2**28
+TINT = 32  # levels between two channels, up to which a pixel is grey
 Draw = Callable[[Tree], Picture]
 
 
@@ -58,11 +59,18 @@ class TreeRenderer(Renderer):
     @override
     def framing(self, pictures: Iterable[Image.Image]) -> Framing:
         """Pictures must have the canvas's size. Grey ones may be the negatives of what `draw` returns."""
-        own, papers = self._pen.paper, Counter(Paper.of(picture.convert("LA")) for picture in pictures)
-        for paper, count in papers.most_common(1):
-            is_negative = len(own.colour) == 1 and abs(own.colour[0] - paper.colour[0]) > 200
-            if is_negative and count > 0.9 * papers.total() and self._has_ink:
-                return replace(self._pen, paper=paper).framed
+        own, seen = self._pen.paper.colour, [picture.convert("RGBA") for picture in pictures]
+        for paper, count in Counter(Paper.of(picture.convert("LA")) for picture in seen).most_common(1):
+            is_opposite = abs(sum(own) / len(own) - paper.colour[0]) > 200 and count > 0.9 * len(seen)
+            if is_opposite and (self._has_ink or leaves_paper(self, self.grammar)):
+                if len(own) == 3 and any(
+                    np.ptp(np.asarray(picture)[..., :3], 2).max() > TINT for picture in seen
+                ):
+                    raise DataError(
+                        f"the pictures' background has the level {paper.colour[0]}, but draw's is {own}, "
+                        "and inverting them would change their colours; draw on their background"
+                    )
+                return replace(self._pen, paper=Paper(paper.colour * len(own))).framed
         return self._pen.framed
 
     @override

@@ -17,8 +17,8 @@ from seqgan_trees.rewards.base import RewardEstimator, Scorer
 class MonteCarloEstimator(RewardEstimator):
     """Rates a prefix by the mean reward of `rollouts` completions by the rollout policy.
 
-    That is a copy of the policy, without dropout, from the last call of `update_policy`. A prefix whose tree is
-    finished has only one picture, so it gets that picture's reward and no rollouts.
+    That is a copy of the policy, without dropout, from the last call of `update_policy`. A prefix whose
+    tree is finished has only one picture, so it gets that picture's reward and no rollouts.
 
     With `share`, up to `rollouts` equal prefixes in a batch use the same completions. Each estimate keeps its
     distribution, and the batch still has at least one completion for every prefix.

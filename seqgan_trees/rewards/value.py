@@ -18,8 +18,8 @@ from seqgan_trees.runtime.recurrent import LSTM
 class ValueEstimator(RewardEstimator):
     """Rates a prefix by a network that learns to predict the reward, at the cost of one picture a word.
 
-    `symbols` is the alphabet's size. Q is the λ-return with λ = `td_lambda`: at 0 it is the network's value of
-    the prefix with the symbol, and at 1 the word's own reward, which is unbiased and noisy.
+    `symbols` is the alphabet's size. Q is the λ-return with λ = `td_lambda`: at 0 it is the network's value
+    of the prefix with the symbol, and at 1 the word's own reward, which is unbiased and noisy.
     """
 
     def __init__(self, symbols: int, *, td_lambda: float = 0.8, learning_rate: float = 0.005) -> None:

@@ -15,10 +15,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from seqgan_trees.data.loading import RUN_DESCRIPTION, RUN_SHEET
 from seqgan_trees.errors import ConfigError, GrammarError, RunError
 
-DESCRIPTION, POLICY, READER, PRETRAINED = "run.json", "policy.npz", "reader.npz", "pretrained.npz"
-CHECKPOINT, METRICS, SHEET, REPORT = "checkpoint.npz", "metrics.jsonl", "samples.png", "report.html"
+DESCRIPTION, POLICY, READER, PRETRAINED = RUN_DESCRIPTION, "policy.npz", "reader.npz", "pretrained.npz"
+CHECKPOINT, METRICS, SHEET, REPORT = "checkpoint.npz", "metrics.jsonl", RUN_SHEET, "report.html"
 LOCK, REPLACE_TRIES = ".lock", 50
 DAMAGE = OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, MemoryError
 

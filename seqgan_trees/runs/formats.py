@@ -34,7 +34,7 @@ def current_description(saved: State) -> State:
 
 
 def current_weights(weights: State, run: State, part: str) -> State:
-    """Return those of the policy or the reader in today's format. `run` is the description as it was saved."""
+    """Return those of the policy or the reader in today's format. `run` is the description as saved."""
     if run["format"] > 1:
         return weights
     prefix = "network." * (part == "reader")

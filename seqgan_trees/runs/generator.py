@@ -94,7 +94,7 @@ class TreeGenerator:
         return chain.from_iterable(map(draw, _sizes(count, WORDS_AT_ONCE)))
 
     def words(self, count: int, chance: torch.Generator | None = None) -> Tensor:
-        """Return (count, max_length) ids, sampled without dropout, by default from torch's global generator."""
+        """Return (count, max_length) ids, sampled without dropout, by default from torch's generator."""
         self.policy.eval()
         most = max(FEWEST_AT_ONCE, min(WORDS_AT_ONCE, LOGITS_AT_ONCE // len(self.grammar.alphabet)))
         return torch.cat(
@@ -123,7 +123,9 @@ class TreeGenerator:
         if not len(images):
             return []
         pictures = (
-            as_originals(images, renderer) if reader.reads_originals else as_image_set(images, renderer)[:]
+            as_originals(images, renderer)
+            if reader.reads_originals
+            else as_image_set(images, renderer, self.grammar)[:]
         )
         return reader.eval().read(pictures, task)
 

@@ -14,7 +14,7 @@ from seqgan_trees.runtime.state import Stateful
 MEANINGS = {
     "read_exactly": "Share of the real pictures whose reading has the very same pixels.",
     "read_roughly": "Share whose reading is close enough to learn from. It should near 1.",
-    "confidence": "The reader's mean confidence, which is the share of the pictures that it expects to have right.",
+    "confidence": "The reader's mean confidence: the share of the pictures that it expects to have right.",
     "search_distance": "Mean distance from a picture to its closest tree. 0 is a perfect match.",
     "reader_loss": "The reader's nats a token on drawn pictures. It should fall.",
     "policy_loss": "The policy's nats a symbol on the trees that it is fitted to.",

@@ -55,3 +55,16 @@ def mixed_precision(device: torch.device, enabled: bool = True) -> torch.autocas
     """Multiply matrices in bfloat16 on a processor that has it in hardware, where that is far faster."""
     is_native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast("cpu", enabled=enabled and is_native)
+
+
+def cache_kernels(count: int) -> None:
+    """Limit how many shapes oneDNN keeps code and buffers for. In training, its usual 1,024 take gigabytes.
+
+    It reads the limit once, from the environment, so this does nothing after the process's first kernel.
+    """
+    if (name := "ONEDNN_PRIMITIVE_CACHE_CAPACITY") not in os.environ and torch.backends.mkldnn.is_available():
+        os.environ[name] = str(count)
+        try:
+            torch.ones(1, dtype=torch.float32, device="cpu").to_mkldnn().relu()
+        finally:
+            del os.environ[name]

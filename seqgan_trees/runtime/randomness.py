@@ -1,4 +1,4 @@
-"""Seeds. Sampling passes its generators. Training draws from torch's own, so that plug-ins need no plumbing."""
+"""Seeds. Sampling passes its generators. Training draws from torch's own, so plug-ins need no plumbing."""
 
 import hashlib
 import secrets

@@ -1,11 +1,6 @@
 """The LSTM that the networks share."""
 
-import os
-
 from torch import nn
-
-# Batches here change shape all the time, and oneDNN would keep gigabytes of code and buffers for old shapes.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
 
 
 class LSTM(nn.LSTM):

@@ -14,7 +14,9 @@ from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.state import State
 from seqgan_trees.training.phase import Phase
 
-SHOWN = "read_exactly read_roughly confidence search_distance held_out_loss critic_accuracy distance distinct".split()
+SHOWN = (
+    "read_exactly read_roughly confidence search_distance held_out_loss critic_accuracy distance distinct"
+).split()
 BAR = "{desc:11} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
@@ -61,12 +63,12 @@ class Budget:
         return max(self._done / iterations, self._seconds / 60 / minutes)
 
     def remaining(self, phases: Iterable[Phase]) -> Iterator[Phase]:
-        """Yield the phase that an interrupted run was in, or the first, and then the others while time is left."""
+        """Yield the phase that a resumed run was in, or the first, and the later ones while time is left."""
         later = dropwhile(lambda phase: self.phase not in ("", phase.name), phases)
         return takewhile(lambda phase: self.spent < 1, later)
 
     def share(self, phase: Phase) -> Iterator[float]:
-        """Give a phase its share of what is left. Before each of its steps, yield how much of that has passed."""
+        """Give a phase its share of what is left. Before each step, yield how much of that has passed."""
         if phase.name != self.phase:
             self.phase, self._first = phase.name, self.spent
             self._last = self.spent + phase.share * (1 - self.spent)
@@ -80,9 +82,8 @@ class Budget:
         shown = ", ".join(f"{name}={metrics[name]:.3g}" for name in SHOWN if name in metrics)
         self._bar.set_postfix_str(shown, refresh=False)
         self._bar.update(self._percent - self._bar.n)
-        if self._logs and self._logged != (
-            stage := (self.phase, self._percent // 10)
-        ):  # a file gets a few lines
+        stage = self.phase, self._percent // 10
+        if self._logs and self._logged != stage:  # a file gets a few lines
             print(f"{self.phase:11} {self._percent:3}% {shown}", file=sys.stderr)
             self._logged = stage
 

@@ -81,7 +81,7 @@ class Choices:
         return start.reader.for_grammar(start.grammar, self.grammar)
 
     def readers(self, pictures: Tensor) -> list[Reader]:
-        """Search suits any picture. The network suits strips, where a small change moves all that follows it."""
+        """Search suits any picture. The network suits strips, where one change moves all that follows."""
         _, channels, height, width = pictures.shape
         kind = self.config.reader
         if kind == "search" or (kind == "auto" and not _are_strips(pictures)):

@@ -64,7 +64,7 @@ class Evaluation:
 
 def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed: int = 0) -> Evaluation:
     """Compare fresh samples with the `real` pictures."""
-    images = as_image_set(real, renderer).comparable()
+    images = as_image_set(real, renderer, generator.grammar).comparable()
     if len(images) < FEWEST_PICTURES:
         raise DataError(f"an evaluation needs {FEWEST_PICTURES} real pictures, and got {len(images)}")
     with seeded(seed, "evaluation", device=device_of(generator.policy)):

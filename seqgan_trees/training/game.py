@@ -51,7 +51,8 @@ class Game(Stateful):
         self._pull, self._entropy_bonus = config.pull, config.entropy_bonus
         if (logits := config.batch_size * sampler.max_length * len(sampler.grammar.alphabet)) > MOST_LOGITS:
             raise ConfigError(
-                f"batch_size x max_length x symbols is {logits:,}, and a step can hold {MOST_LOGITS:,}; lower batch_size"
+                f"batch_size x max_length x symbols is {logits:,}, and a step can hold {MOST_LOGITS:,}; "
+                "lower batch_size"
             )
         adam = partial(torch.optim.Adam, betas=config.momentum)
         self.policy_optimiser = adam(policy.parameters(), config.policy_learning_rate)

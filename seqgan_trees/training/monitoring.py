@@ -1,7 +1,6 @@
 """What a person needs to see of a run: figures on its samples, and the samples themselves."""
 
-from collections.abc import Mapping, Sequence
-
+import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 from torch.nn import functional
@@ -32,28 +31,18 @@ def distinct_share(images: Tensor) -> float:
     return len(set(fingerprints(images))) / len(images)
 
 
+def patterns(examples: Tensor) -> Tensor:
+    """Return (count, PATTERNS) counts: of patterns of ink in pictures, or of pairs of symbols in words."""
+    if examples.ndim == 4:
+        return textures(examples)
+    pairs = (7919 * functional.pad(examples, (1, -1), value=PAD) + examples) % PATTERNS
+    return torch.zeros(len(examples), PATTERNS).float().scatter_add_(1, pairs, (examples != PAD).float())
+
+
 def texture(examples: Tensor) -> Tensor:
-    """Return each pattern's share: of ink in pictures, or of pairs of symbols in (count, length) words."""
-    if examples.ndim == 2:
-        pairs = 7919 * functional.pad(examples, (1, -1), value=PAD) + examples
-        counts = (pairs[examples != PAD] % PATTERNS).bincount(minlength=PATTERNS)
-    else:
-        counts = textures(examples).sum(0)
+    """Return each pattern's share among all these examples."""
+    counts = patterns(examples).sum(0)
     return counts / counts.sum().clamp(min=1)
-
-
-def verdict(history: Sequence[Mapping[str, float]], real_variety: float) -> str:
-    """Say in plain words whether training has collapsed."""
-    if not history or "collapsed" not in (last := history[-1]):
-        return "the adversarial game has not begun, so nothing can have collapsed"
-    variety = f"{last['distinct']:.0%} of its samples differ, against {real_variety:.0%} of the real ones"
-    if not last["collapsed"]:
-        return f"the policy has not collapsed: {variety}"
-    kept = next((row["iteration"] for row in reversed(history) if row.get("kept", 1)), 0)
-    return (
-        f"training has collapsed: the policy keeps writing the same trees. {variety}. "
-        f"The run keeps the policy of iteration {kept} of {last['iteration']}"
-    )
 
 
 def contact_sheet(columns: dict[str, Tensor], renderer: Renderer) -> Image.Image:

@@ -67,7 +67,7 @@ class RealData:
             self.words = dict(enumerate(_checked(given, grammar, self.max_length)))
             self.examples = renderer.render(given) if renderer else given
         elif renderer:
-            pictures = as_image_set(cast(Images, real), renderer)
+            pictures = as_image_set(cast(Images, real), renderer, grammar)
             self.examples = pictures if originals and config.warm_start else pictures.comparable()
             if config.warm_start or needs_words:
                 self.words = _source_words(self.examples, grammar, self.max_length)
@@ -80,7 +80,7 @@ class RealData:
         self.sampled_rows = spread(count, MOST_SAMPLED)
         self.sample = self.examples[:] if count <= MOST_SAMPLED else self.examples[self.sampled_rows]
         self.side = RealSide(self.examples, self.is_held_out, self.sample)
-        self._is_redrawn = False
+        self.is_redrawn = False
         self._split()
 
     def originals(self, renderer: Renderer) -> Originals:
@@ -92,7 +92,7 @@ class RealData:
         self.words = {row: word for row, word in zip(self.sampled_rows, readings, strict=True) if word}
         self._split()
         if redraw and self.words:
-            pictures, self._is_redrawn = redraw.render(padded([*self.words.values()])), True
+            pictures, self.is_redrawn = redraw.render(padded([*self.words.values()])), True
             self.side = RealSide(pictures, self.is_held_out[[*self.words]], pictures)
         elif redraw:  # the originals are no match for the renderer, so there is nothing to play against
             self.side = RealSide(self.examples, torch.ones_like(self.is_held_out), self.sample)
@@ -100,7 +100,7 @@ class RealData:
     def pairs(self) -> tuple[Tensor, Tensor]:
         """Return the sample's known trees as (count, length) ids, and their examples."""
         known = {at: self.words[row] for at, row in enumerate(self.sampled_rows) if row in self.words}
-        return padded([*known.values()]), self.side.sample if self._is_redrawn else self.sample[[*known]]
+        return padded([*known.values()]), self.side.sample if self.is_redrawn else self.sample[[*known]]
 
     def _split(self) -> None:
         batch, is_held_out = padded([*self.words.values()]), self.is_held_out[[*self.words]]

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -18,9 +19,10 @@ from seqgan_trees.runs.report import Frequencies, report
 from seqgan_trees.runtime.randomness import draw, seeded
 from seqgan_trees.runtime.state import State, decode, encode
 from seqgan_trees.training.budget import Budget
-from seqgan_trees.training.monitoring import contact_sheet, verdict
+from seqgan_trees.training.monitoring import contact_sheet
 from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.phases import Phases
+from seqgan_trees.training.verdict import Verdict
 
 SHOWN, COUNTED = 16, 100  # samples
 PATIENCE, LONGEST_WAIT = 20, 30  # times the last save's duration, and seconds, before the next
@@ -55,7 +57,7 @@ class Recorder:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def save(self, budget: Budget) -> None:
+    def save(self, budget: Budget, judge: Callable[[], Verdict]) -> None:
         """Write the checkpoint first. All else follows from it, and is written again by the next save."""
         start, phases, history = time.monotonic(), self._phases, self._history
         state = {"phases": phases, "frequencies": self._frequencies, "budget": budget}
@@ -66,23 +68,24 @@ class Recorder:
         for name, module in (networks | {files.READER: reader}).items():
             if module is not None:
                 self.folder.write(name, files.weights(module.state_dict()))
-        description = self._description | {"reader": reader and describe(reader)}
+        verdict = judge()
+        description = self._description | {"reader": reader and describe(reader), "failure": verdict.failure}
         self.folder.write(files.DESCRIPTION, json.dumps(description, indent=1).encode())
         self.folder.write(files.METRICS, "".join(f"{json.dumps(row)}\n" for row in history).encode())
         with seeded(self._description["seed"], "report", len(history)):
-            self._show(budget.phase == phases.reading.name)
+            self._show(budget.phase == phases.reading.name, verdict)
         self._due = time.monotonic() + min(LONGEST_WAIT, PATIENCE * (time.monotonic() - start))
 
-    def _show(self, is_reading: bool) -> None:
+    def _show(self, is_reading: bool, verdict: Verdict) -> None:
         game, history = self._game, self._history
         samples = self._phases.adversarial.best.generator.words(SHOWN)
         if not is_reading:
             self._frequencies.note(len(history), TreeGenerator(game.policy, game.sampler).words(COUNTED))
         if sheet := self._sheet(samples, is_reading):
             self.folder.write(files.SHEET, png(sheet))
-        grammar, judgement = game.sampler.grammar, verdict(history, game.real.side.variety)
+        grammar = game.sampler.grammar
         texts = [grammar.to_text(tree) for tree in grammar.unpack(samples)]
-        page = report(self.folder.path.resolve().name, judgement, sheet, texts, history, self._frequencies)
+        page = report(self.folder.path.resolve().name, verdict.text, sheet, texts, history, self._frequencies)
         self.folder.write(files.REPORT, page.encode(errors="replace"))
 
     def _sheet(self, samples: torch.Tensor, is_reading: bool) -> Image.Image | None:

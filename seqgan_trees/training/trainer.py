@@ -24,7 +24,7 @@ from seqgan_trees.runs import TreeGenerator, load
 from seqgan_trees.runs.formats import FORMAT, first_difference
 from seqgan_trees.runs.kinds import describe
 from seqgan_trees.runtime import ranks
-from seqgan_trees.runtime.devices import Device, chosen
+from seqgan_trees.runtime.devices import Device, cache_kernels, chosen
 from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.runtime.state import State
 from seqgan_trees.runtime.threads import ThreadTuner
@@ -34,7 +34,6 @@ from seqgan_trees.training.budget import Budget
 from seqgan_trees.training.choices import Choices, log_weights
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.game import Game
-from seqgan_trees.training.monitoring import verdict
 from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.phases import Phases
 from seqgan_trees.training.pretraining import PretrainingPhase
@@ -42,6 +41,9 @@ from seqgan_trees.training.reading import ReadingPhase
 from seqgan_trees.training.real import Real, RealData
 from seqgan_trees.training.recorder import Recorder
 from seqgan_trees.training.start import Start
+from seqgan_trees.training.verdict import Verdict, verdict
+
+CACHED_KERNELS = 32
 
 Callback = Callable[["Trainer", Metrics], object]
 """Is called after each iteration, on every rank, with its row of metrics."""
@@ -75,6 +77,7 @@ class Trainer:
         config: Config | None = None,
         callbacks: Iterable[Callback] = (),
     ) -> None:
+        cache_kernels(CACHED_KERNELS)
         config, self.device = config or Config(), chosen(device)
         if critic and not critic.reads_words and not renderer:
             raise ConfigError(f"a {type(critic).__name__} judges pictures, so it needs a renderer")
@@ -106,6 +109,8 @@ class Trainer:
             self.phases = self._composed(reader)
         self.game = self.phases.adversarial.game
         self.history: list[Metrics] = []
+        self.verdict: Verdict | None = None
+        """What the evidence said at the end of the last `fit`, or at the last save since."""
         self._recorder: Recorder | None = None
         with ranks.together():
             self.rank = ranks.rank()
@@ -114,7 +119,8 @@ class Trainer:
     @property
     def generator(self) -> TreeGenerator:
         """The best policy so far. `policy` is the one in training."""
-        return replace(self.phases.adversarial.best.generator, reader=self.phases.reading.reader)
+        best, failure = self.phases.adversarial.best.generator, self.verdict.failure if self.verdict else None
+        return replace(best, reader=self.phases.reading.reader, failure=failure)
 
     def fit(
         self, *, minutes: float | None = None, iterations: int | None = None, progress: bool = True
@@ -144,17 +150,15 @@ class Trainer:
                 with self._working("end", phase.name):
                     phase.end()
             if self._recorder:
-                self._recorder.save(budget)
-        with ranks.together():
-            ranks.of_first(None)  # so that the run is saved when any rank returns
-        if self.rank:
-            return
-        if budget.phase == self.phases.reading.name and not self.phases.adversarial.is_warm:
-            warnings.warn(
-                "the budget ran out while reading, so the policy has not been trained", stacklevel=2
-            )
-        elif self.history and self.history[-1].get("collapsed"):
-            warnings.warn(verdict(self.history, self.real.side.variety), stacklevel=2)
+                self._recorder.save(budget, self._judge)
+            elif not self.rank:
+                self._judge()
+        with ranks.together():  # and so the run is saved when any rank returns
+            self.verdict = ranks.of_first(self.verdict)
+        if self.verdict and self.verdict.is_alarming and not self.rank:
+            warnings.warn(self.verdict.text, stacklevel=2)
+        elif self.verdict and is_shown:
+            print(f"{'verdict':11} {self.verdict.text}", file=sys.stderr)
 
     def sample(
         self,
@@ -192,7 +196,7 @@ class Trainer:
         )
 
     def _described(self) -> State:
-        """Return what `run.json` says: enough to build the generator again, and to tell the run from another."""
+        """Return what `run.json` says: enough to build the generator again, and to tell runs apart."""
         real, config = self.real, self.config
         digest = hashlib.sha256(real.sample.contiguous().numpy().data).hexdigest()[:16]
         names = "policy", "critic", "estimator", "renderer", "grammar"
@@ -226,16 +230,21 @@ class Trainer:
 
     @contextmanager
     def _working(self, *stream: str) -> Iterator[None]:
-        """Join the other ranks, on random numbers that depend on the iteration alone, so a run resumes exactly."""
+        """Join the other ranks, on random numbers that only the iteration sets, so a run resumes exactly."""
         self._threads.tune()
         iteration = len(self.history) + 1
         own = (iteration, self.rank) if self.rank else (iteration,)
         with ranks.together(), seeded(self.seed, *own, *stream, device=self.device), torch.enable_grad():
             yield
 
+    def _judge(self) -> Verdict:
+        with seeded(self.seed, "verdict", len(self.history)):
+            self.verdict = verdict(self.phases, self.history)
+        return self.verdict
+
     def _record(self, metrics: Metrics, budget: Budget) -> None:
         self.history.append({"iteration": len(self.history) + 1, **metrics})
         if self._recorder and budget.spent < 1 and self._recorder.is_due:
-            self._recorder.save(budget)
+            self._recorder.save(budget, self._judge)
         for callback in self.callbacks:
             callback(self, self.history[-1])

@@ -55,7 +55,7 @@ def sightings(pictures: Iterable[Image.Image]) -> list[Sighting]:
 def surveyed(
     seen: list[Sighting], given: Canvas, fonts: Fonts | None, dpi: float | None, display: bool | None
 ) -> Survey:
-    """`dpi` and `display` overrule what is found, and the `given` canvas's style holds where nothing tells."""
+    """`dpi` and `display` overrule what is found. The `given` canvas's style holds where nothing tells."""
     inks = [sighting.ink for sighting in seen]
     is_native = fonts is not None and dpi in (None, fonts.dpi) and survey.has_bitmaps_of(inks, fonts)
     dpi = given.dpi if is_native else dpi or survey.common_resolution(inks, bundled(max(BUNDLED)))

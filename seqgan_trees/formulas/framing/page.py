@@ -50,7 +50,7 @@ def _within(ink: Array, box: Box) -> Box:
 
 
 def _without_specks(ink: Array, box: Box) -> Box:
-    """Peel off tiny marks at the edges that lie far from the rest, or some way off and out of line or pale."""
+    """Peel off tiny outer marks that lie far from the rest, or some way off and out of line or pale."""
     while (smaller := _peeled(ink, box)) != box:
         box = smaller
     return box

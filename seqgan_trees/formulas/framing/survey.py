@@ -16,18 +16,20 @@ ALIKE, FEWEST_ALIKE = 0.95, 0.15  # a cosine between shapes, and the share of al
 AGREEING = 0.85  # the share of the pictures that must have a glyph at the common size
 SCRIPT_SIZE = 0.75  # of a script glyph beside a text glyph of its shape
 SAME_BITMAP, REACH = 0.12, 3  # a relative error that JPEG stays below, in patches of this reach
+EXACT = 0.004  # a relative error that rounding stays below
 TALL, MANY_TALL = 18.5, 0.15  # points, which only displayed fractions and operators pass; and their share
 
 
 def has_bitmaps_of(inks: list[Array], fonts: Fonts) -> bool:
     """Whether these pictures were drawn at the fonts' resolution, and by the same rasteriser."""
-    each = (
-        _patches([ink]) for ink in inks[:MOST_PICTURES]
-    )  # a large picture counts no more than a small one
+    each = (_patches([ink]) for ink in inks[:MOST_PICTURES])  # each counts alike, however large
     theirs = torch.cat([own[:: 1 + len(own) // PATCHES_EACH] for own in each])
     ours = _patches([*_glyphs(fonts, 0), *_glyphs(fonts, 1)])
     errors = torch.cdist(theirs, ours).amin(1) / theirs.norm(dim=1)
-    return bool(errors.quantile(0.2) < SAME_BITMAP)
+    exact, near = ((errors < bound).double().mean() for bound in (EXACT, SAME_BITMAP / 2))
+    # Compression leaves no glyph exact. Another build of Ghostscript leaves some, and just misses others.
+    is_other_build = exact > 0.05 and near > 1.2 * exact
+    return bool(errors.quantile(0.2) < SAME_BITMAP and not is_other_build)
 
 
 def common_resolution(inks: list[Array], fonts: Fonts) -> float | None:

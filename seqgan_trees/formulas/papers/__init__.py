@@ -5,6 +5,6 @@ files ─expansion→ one text without comments, inputs or macros ─equations�
 
 from seqgan_trees.formulas.papers.equations import formulas_in
 from seqgan_trees.formulas.papers.expansion import Expansion
-from seqgan_trees.formulas.papers.finding import holds_pictures, of_file, of_papers
+from seqgan_trees.formulas.papers.finding import figures, is_paper, of_file, of_papers
 
-__all__ = ["Expansion", "formulas_in", "holds_pictures", "of_file", "of_papers"]
+__all__ = ["Expansion", "figures", "formulas_in", "is_paper", "of_file", "of_papers"]

@@ -15,6 +15,9 @@ START = re.compile(rf"\\begin\s*\{{((?:{DISPLAYS})\*?)\}}|\$\$?|\\.", re.DOTALL)
 CLOSERS = {"$": "$", "$$": "$$", r"\[": r"\]", r"\(": r"\)"}
 RELATION = re.compile(r"\s*(?:[=<>]|:=|\\(?:[lg]eq?|neq?|approx|equiv|sim|simeq|propto)(?![a-zA-Z]))")
 CONTINUATION = re.compile(r"\s*(?:\\q?quad\s*|\\[,;]\s*)*(?:[-+]|\\(?:times|cdot|pm)(?![a-zA-Z]))")
+OPEN_START = re.compile(rf"{RELATION.pattern}|\s*(?:[+&]|\\\\|\\(?:times|cdot)(?![a-zA-Z]))")
+OPEN_END = re.compile(r"(?:(?<![\^_])[-+=&]|\\\\|\\times|\\cdot)\s*$")
+NESTING = re.compile(r"(\{|\\(?:begin|left)(?![a-zA-Z]))|(\}|\\(?:end|right)(?![a-zA-Z]))|\\.")
 MOST_UNCLOSED = 100
 FEWEST_INLINE = 3  # marks, below which maths in the text is only a name, such as x_i
 MARK = re.compile(r"\\(?!math|bold|bm|text|hat|bar|tilde|vec)[a-zA-Z]+|\\[a-zA-Z]+()|[^\s{}_^]")
@@ -23,7 +26,7 @@ MARK = re.compile(r"\\(?!math|bold|bm|text|hat|bar|tilde|vec)[a-zA-Z]+|\\[a-zA-Z
 def formulas_in(text: str) -> Iterator[str]:
     """Yield the displayed formulas row by row, and those in the text that are more than a name.
 
-    A text with no document and no maths at all is one formula, as in the `1.tex` beside a `1.png`.
+    A text with no document and no maths at all is formulas itself, as in the `1.tex` beside a `1.png`.
     """
     _, is_document, body = text.partition(r"\begin {document}")
     text, position, has_maths = (body or text).partition(r"\end {document}")[0], 0, False
@@ -43,8 +46,23 @@ def formulas_in(text: str) -> Iterator[str]:
             ):
                 continue
             yield from _rows(re.sub(r"^\s*\{\d+\}", "", maths) if "alignat" in closer else maths)
-    if not is_document and not has_maths and re.search(r"[\\=^_+<>-]", text) and len(text) < LONGEST_TEXT:
-        yield from _rows(text)
+    if not is_document and not has_maths and re.search(r"[\\=^_+<>-]", text):
+        yield from (row for formula in _lines(text) for row in _rows(formula))
+
+
+def _lines(text: str) -> list[str]:
+    """Each line is a formula, unless a bracket, a sign, a relation or a row's end ties it to the last."""
+    formulas: list[str] = []
+    depth = 0
+    for line in filter(str.strip, text.split("\n")):
+        is_tied = formulas and (depth > 0 or OPEN_END.search(formulas[-1][-20:]) or OPEN_START.match(line))
+        if is_tied and len(formulas[-1]) < LONGEST_TEXT:
+            formulas[-1] += f" {line}"
+        else:
+            formulas.append(line)
+            depth = 0
+        depth += sum(bool(opener) - bool(closer) for opener, closer in NESTING.findall(line))
+    return formulas
 
 
 def _end(text: str, start: int, closer: str) -> int | None:

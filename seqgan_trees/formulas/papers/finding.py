@@ -6,51 +6,69 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from seqgan_trees.data.files import DAMAGE, Files, is_archive, open_files, suffix
-from seqgan_trees.data.loading import SUFFIXES
+from seqgan_trees.data.files import DAMAGE, PACKING, Files, decoded, may_be_archive, open_files, suffix
 from seqgan_trees.errors import DataError
 from seqgan_trees.formulas.papers.equations import formulas_in
 from seqgan_trees.formulas.papers.expansion import LONGEST_SOURCE, Expansion
 
-FIGURES_A_PAPER = 100
+DEEPEST = 2  # archives within each other: a folder of arXiv's bulk files, which hold a .gz for each paper
+DOCUMENT = re.compile(
+    r"^[^%\n]{0,200}\\(?:document(?:class|style)|begin\s*\{document\}|bye\b|input[ {]*(?:harv|lanl)mac)",
+    re.MULTILINE,
+)
 
 
 def of_file(path: Path) -> Iterator[tuple[str, str]]:
     return _of_paper(path.name, _beside(path), set())
 
 
-def holds_pictures(files: Files) -> bool:
-    """A paper has figures too, but few, and no .tex file of the same name beside them."""
-    pictures = [name for name in files if suffix(name) in SUFFIXES]
-    sources = [name for name in files if suffix(name) == ".tex"]
-    if not pictures:
-        return not sources and not any(map(is_archive, files))
-    paired = sum(f"{posixpath.splitext(name)[0]}.tex" in files for name in pictures)
-    if 2 * paired > len(pictures):
-        return True
-    documents = sum(_is_document(_text(files[name])) for name in sources)
-    return len(pictures) > FIGURES_A_PAPER * documents
+def is_paper(name: str, read: Callable[[], bytes]) -> bool:
+    """Whether a file that comes alone is one. A paper that arXiv has no source of comes as a PDF."""
+    if (content := _bytes(read)).startswith(b"%PDF"):
+        raise DataError(f"{name} is a PDF, and pictures or LaTeX are needed")
+    return suffix(name) == ".tex" or bool(DOCUMENT.search(decoded(content[:LONGEST_SOURCE], "replace")))
 
 
-def of_papers(path: Path, archives: list[Path]) -> Iterator[tuple[str, str]]:
-    with open_files(path, within=True, lone_suffix=".tex") as files:
-        names = [name for name in files if suffix(name) in (".tex", ".sty")]
-        texts = {name: _text(files[name]) for name in names}
-        done: set[str] = set()
-        mains = sorted(name for name in names if suffix(name) == ".tex" and _is_document(texts[name]))
-        folders = tuple(posixpath.join(posixpath.dirname(name), "") for name in mains)
-        # What a paper's folder holds beside its inputs is no part of it.
-        loose = sorted(name for name in names if suffix(name) == ".tex" and not name.startswith(folders))
-        for name in mains + loose:
-            if name not in done:
-                yield from _of_paper(
-                    name, lambda name: texts.get(name, _text(files[name])) if name in files else None, done
+def figures(pictures: list[str], files: Files) -> list[str]:
+    """Return the pictures that some command of a .tex file names."""
+    texts = (_text(read) for name, read in files.items() if suffix(name) == ".tex")
+    named = {_stem(argument) for text in texts for argument in re.findall(r"\{([^{}\n]{1,200})\}", text)}
+    return [name for name in pictures if _stem(name) in named]
+
+
+def of_papers(path: Path, content: bytes | None = None, depth: int = 0) -> Iterator[tuple[str, str]]:
+    """Read a folder or an archive, which within another archive is given as its `content`."""
+    with open_files(path, content, within=True) as files:
+        if len(files) == 1 and (content is not None or not path.is_dir()):
+            [(name, read)] = files.items()
+            if name == PACKING.sub("", path.name):  # it was no archive
+                yield from (
+                    _of_files({f"{name.removesuffix('.tex')}.tex": read}) if is_paper(name, read) else ()
                 )
-    for archive in archives:
-        try:
-            yield from [(f"{archive.name}/{name}", text) for name, text in of_papers(archive, [])]
-        except DataError as error:
-            warnings.warn(f"{archive.name} is left out: {error}", stacklevel=4)
+                return
+        yield from _of_files(files)
+        for name in filter(may_be_archive, files) if depth < DEEPEST else ():
+            try:
+                inner = of_papers(path / name, None if path.is_dir() else _bytes(files[name]), depth + 1)
+                yield from [(f"{name}/{main}", formula) for main, formula in inner]
+            except DataError as error:
+                warnings.warn(f"{name} is left out: {error}", stacklevel=4)
+
+
+def _of_files(files: Files) -> Iterator[tuple[str, str]]:
+    texts = {name: _text(read) for name, read in files.items() if suffix(name) in (".tex", ".sty")}
+    sources = sorted(name for name in texts if suffix(name) == ".tex")
+    mains = [name for name in sources if DOCUMENT.search(texts[name])]
+    folders = tuple(posixpath.join(posixpath.dirname(name), "") for name in mains)
+    done: set[str] = set()
+
+    def read(name: str) -> str | None:
+        return texts[name] if name in texts else _text(files[name]) if name in files else None
+
+    # What a paper's folder holds beside its inputs is no part of it.
+    for name in mains + [name for name in sources if not name.startswith(folders)]:
+        if name not in done:
+            yield from _of_paper(name, read, done)
 
 
 def _of_paper(name: str, read: Callable[[str], str | None], done: set[str]) -> Iterator[tuple[str, str]]:
@@ -74,17 +92,18 @@ def _beside(main: Path) -> Callable[[str], str | None]:
     return read
 
 
-def _text(read: Callable[[], bytes]) -> str:
+def _bytes(read: Callable[[], bytes]) -> bytes:
     try:
-        content = read()
+        return read()
     except DAMAGE as error:
         raise DataError(f"a source file cannot be read: {error}") from None
-    if len(content) > LONGEST_SOURCE:
+
+
+def _text(read: Callable[[], bytes]) -> str:
+    if len(content := _bytes(read)) > LONGEST_SOURCE:
         raise DataError(f"a source file has over {LONGEST_SOURCE:,} characters")
-    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return decoded(content, "replace")
 
 
-def _is_document(text: str) -> bool:
-    return bool(
-        re.search(r"^[^%\n]{0,200}\\(?:documentclass|documentstyle|begin\s*\{document\})", text, re.MULTILINE)
-    )
+def _stem(name: str) -> str:
+    return re.sub(r"\.[a-zA-Z]{3,4}$", "", posixpath.basename(name.strip()))

@@ -48,7 +48,7 @@ class Batch(NamedTuple):
 
 
 def strays(examples: Sequence[Example], chance: Random) -> list[Example]:
-    """Return a few pictures of no formula, to go with these: some of them turned or mirrored, and scribbles."""
+    """Return a few pictures of no formula, to go with these: some turned or mirrored, and scribbles."""
     found = [Example(scribble(chance), READING_DPI, []) for _ in examples if chance.random() < 0.01]
     for ink, dpi, word, *_ in examples:
         if len(word) > 5 and chance.random() < 0.015:

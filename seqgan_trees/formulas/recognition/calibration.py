@@ -37,7 +37,7 @@ def evidence(
 
 
 def are_alike(grammar: Grammar, first: Word, second: Word) -> bool:
-    """Whether two words say the same, spaces aside. A bracket may be sized in any way that gives it its size."""
+    """Whether two words say the same, spaces aside. Brackets of one size are alike, however sized."""
     texts = [plain_text(grammar, word) for word in (first, second)]
     if texts[0] == texts[1] or SIZING.sub("", texts[0]) != SIZING.sub("", texts[1]):
         return texts[0] == texts[1]

@@ -42,7 +42,7 @@ def degraded(ink: Array, dpi: float, chance: Random) -> tuple[Array, float]:
 
 
 def jittered(ink: Array, dpi: float, chance: Random) -> Array:
-    """Bring ink near the reading scale, as an estimate of its dpi would, and anywhere on the grid of cells."""
+    """Bring ink near the reading scale, as an estimate of its dpi would, and anywhere on the cells' grid."""
     factor = dpi / READING_DPI * math.exp(chance.gauss(0, 0.06))
     scaled = resized(ink, factor, factor * math.exp(chance.gauss(0, 0.04)))
     return np.pad(scaled, [(chance.randint(0, 3), 0), (chance.randint(0, 7), 0)])

@@ -39,8 +39,9 @@ class Exercise(NamedTuple):
 
 
 class Exercises:
-    """Draws from `formulas`, of which the grammar need not express all. `refusals` is the share of the others that
-    comes up all the same, with no tree.
+    """Draws from `formulas`, of which the grammar need not express all.
+
+    `refusals` is the share of the others that comes up all the same, with no tree.
     """
 
     def __init__(
@@ -136,7 +137,7 @@ class Exercises:
 
 
 def _role(symbol: Symbol) -> object:
-    """Symbols of one role can stand for each other. Spaces have none, and the typed brackets look like others."""
+    """Symbols of one role can stand for each other. Spaces and look-alikes each have their own."""
     is_odd = "space" in symbol.name or symbol.name.startswith(
         ("typed_", "mid_", "three_", "much_", "normal_")
     )

@@ -1,6 +1,5 @@
 """Training the reader on printed formulas, by one command that can stop and go on."""
 
-import gzip
 import json
 import sys
 import time
@@ -16,7 +15,7 @@ from torch.utils.data import DataLoader, IterableDataset
 
 from seqgan_trees.errors import ConfigError, DataError
 from seqgan_trees.formulas.arxiv import arxiv_grammar
-from seqgan_trees.formulas.corpus import lines_of
+from seqgan_trees.formulas.lists import read_list
 from seqgan_trees.formulas.recognition.batches import Batch, Example, batches, losses, strays
 from seqgan_trees.formulas.recognition.calibration import calibrate, evidence
 from seqgan_trees.formulas.recognition.exercises import Exercises
@@ -29,7 +28,7 @@ from seqgan_trees.runs import load
 from seqgan_trees.runs.formats import current_description
 from seqgan_trees.runs.kinds import describe
 from seqgan_trees.runtime import ranks
-from seqgan_trees.runtime.devices import Device, chosen, device_of, mixed_precision
+from seqgan_trees.runtime.devices import Device, cache_kernels, chosen, device_of, mixed_precision
 from seqgan_trees.runtime.optimiser import Muon, warm_then_cool
 from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.runtime.state import Stateful, decode, encode
@@ -39,6 +38,7 @@ PRINTED_TOGETHER, POOL, SHOWINGS = 400, 12_000, 2.5
 LONGEST, CURRICULUM = 200, 60_000  # symbols in a tree, and the pictures until all sizes have come up
 HELD_OUT = 0.02  # the last of the formulas, which only calibrate
 CALIBRATING, CALIBRATED_TOGETHER = 8000, 50  # pictures, and those of one font and scale
+CACHED_KERNELS = 4096  # its shapes recur, and compiling one takes longer than running it
 CHECKPOINT, SAVE_SECONDS = "reader-checkpoint.npz", 60
 
 
@@ -59,11 +59,12 @@ def train_reader(
     """
     if not minutes > 0:
         raise ConfigError(f"training needs positive minutes, not {minutes}")
-    with (gzip.open if str(formulas).endswith(".gz") else open)(formulas, "rb") as file:
-        lines = [text for _, text in lines_of(file.read(), str(formulas))]
+    grammar, folder = arxiv_grammar(), files.RunFolder(Path(out))
+    listed = read_list(Path(formulas), grammar)
+    lines = [formula if isinstance(formula, str) else grammar.to_text(formula) for _, formula in listed]
     if (cut := int(len(lines) * (1 - HELD_OUT))) < 1 / HELD_OUT:
         raise DataError(f"{formulas} has {len(lines)} formulas, and a reader needs thousands")
-    grammar, folder = arxiv_grammar(), files.RunFolder(Path(out))
+    cache_kernels(CACHED_KERNELS)
     with ranks.together(), seeded(0), ExitStack() as stack:
         reader = _first_reader(start, grammar).to(chosen(device))
         course, checkpoint = Course(reader, is_trained=start is not None), folder.path / CHECKPOINT
