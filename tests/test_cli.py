@@ -122,9 +122,7 @@ def test_only_a_formula_that_would_be_cut_off_is_saved_larger(tmp_path, arxiv, f
     trees, canvas = list(map(arxiv.parse, texts)), formulas.Canvas(20, 71, framing=framing)
     st.save_pictures(trees, arxiv, formulas.TypesetRenderer(arxiv, canvas), tmp_path)
     saved = [255 - np.array(Image.open(tmp_path / f"{number}.png")) for number in (1, 2, 3)]
-    whole = formulas.TypesetRenderer(arxiv, formulas.Canvas(100, 701, framing=framing)).render(
-        arxiv.pack(trees)
-    )
+    whole = formulas.TypesetRenderer(arxiv, formulas.Canvas(100, 701)).render(arxiv.pack(trees))
     assert [ink.shape == (20, 71) for ink in saved] == [True, False, False]
     assert [int(ink.sum()) for ink in saved] == pytest.approx(whole.sum((1, 2, 3)).tolist(), rel=0.02)
 

@@ -36,6 +36,7 @@ def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
     assert not re.search(r"\n\n {4}\S", BLOCK.sub("", text)), "an indented block would not be run"
     monkeypatch.chdir(tmp_path)
     shutil.copytree(pictures, "images")
+    shutil.copy(ROOT / "docs/images/screenshot.png", tmp_path)
     for language, block in BLOCK.findall(text):
         block = re.sub(r"minutes([= ]+)\d+", r"iterations\g<1>2", block)
         if language == "python":
@@ -52,6 +53,11 @@ def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
         else:
             assert language == "toml"
             Path("settings.toml").write_text(block, encoding="utf-8")
+
+
+def test_the_readme_shows_the_true_reading_of_its_screenshot(capsys):
+    cli.main(["read", "arxiv", str(ROOT / "docs/images/screenshot.png")])
+    assert f"`{capsys.readouterr().out.strip()}`" in PAGES[0].read_text(encoding="utf-8")
 
 
 def test_the_gardens_are_learned(tmp_path, capsys):

@@ -43,15 +43,15 @@ def test_threads_sample_what_one_does_and_change_nothing_global():
     assert torch.backends.cudnn.enabled
 
 
-def test_importing_sampling_and_training_leave_the_environment_alone():
+def test_importing_sampling_and_reading_leave_the_environment_alone():
     code = """
 import os, random, numpy, torch
 def state():
     return dict(os.environ), random.getstate(), torch.get_rng_state().tolist(), torch.get_num_threads()
 before = state()
 import seqgan_trees as st
-trees = (generator := st.load("arxiv")).sample(30)
-st.Trainer(generator.grammar, None, trees).fit(minutes=0.001, progress=False)
+trees = (generator := st.load("arxiv")).sample(3)
+generator.read(generator.renderer.render(generator.grammar.pack(trees[:1])))
 assert state() == before
 """
     assert (done := python("-c", code)).returncode == 0, done.stderr

@@ -115,7 +115,7 @@ def test_a_prefix_is_scored_without_what_follows_it():
             lambda: st.Trainer(
                 BOXES,
                 StripRenderer(BOXES),
-                torch.ones(3, 1, 12, 30).byte(),
+                torch.zeros(3, 1, 12, 30).byte(),
                 config=replace(GAME, infilling=0.5),
             ),
             "need real trees",

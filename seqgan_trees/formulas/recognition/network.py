@@ -105,7 +105,7 @@ class Convolutions(nn.Module):
         device, own = device_of(self), starts.searchsorted(x, "right") - 1
         pixels = torch.from_numpy(strip).to(device, self.context[0].weight.dtype)  # type: ignore[arg-type]
         maps = self.stem(pixels.view(1, *strip.shape, 1).permute(0, 3, 1, 2) / 128)
-        mask = torch.from_numpy(is_picture).to(maps)
+        mask = torch.from_numpy(is_picture).to(device, maps.dtype)
         for layer in self.context:
             maps = maps + layer((maps * mask).relu_())
         inked = torch.from_numpy(y * length + x).to(device)

@@ -18,6 +18,7 @@ from seqgan_trees.formulas.recognition.scaling import resolutions
 from seqgan_trees.formulas.recognition.self_training import SelfTraining
 from seqgan_trees.grammar import Grammar, Word
 from seqgan_trees.readers import Reader, ReaderTraining, Reading, ReadingTask
+from seqgan_trees.runtime.devices import device_of
 from seqgan_trees.runtime.jit import Array, across_cores
 from seqgan_trees.runtime.weights import matched, transferred
 
@@ -47,7 +48,7 @@ class FormulaReader(Reader):
     def read(self, pictures: Originals, task: ReadingTask) -> list[Reading]:
         readings = [Reading(None, 0.0)] * len(pictures)
         for row, options in self.candidates(pictures, task.grammar, -(-task.effort // EFFORT_A_BEAM)):
-            evidence = torch.tensor([option.evidence for option in options]).to(self.network.advance.weight)
+            evidence = torch.tensor([option.evidence for option in options]).to(device_of(self), torch.float32)
             confidence, best = self.calibration(evidence)[:, 0].sigmoid().max(0)
             readings[row] = Reading(task.grammar.decode(options[int(best)].word), float(confidence))
         return readings
