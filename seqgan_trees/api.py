@@ -25,6 +25,7 @@ from seqgan_trees.grammar import (
     SymbolTable,
     Tree,
     TypedGrammar,
+    numbers,
 )
 from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
 from seqgan_trees.readers import Reader, ReaderTraining, Reading, ReadingTask, SearchReader, StripReader
@@ -100,6 +101,7 @@ __all__ = [
     "export",
     "load",
     "load_images",
+    "numbers",
     "open_images",
     "register",
     "save_pictures",

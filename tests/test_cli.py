@@ -16,6 +16,8 @@ from seqgan_trees import cli, formulas
 from seqgan_trees.cli import arguments
 from seqgan_trees.data import FORMATS
 
+from toys import BOXES, draw_boxes
+
 
 def run(*words):
     cli.main(list(map(str, words)))
@@ -164,3 +166,54 @@ def test_a_strangers_command_file_is_kept(tmp_path, pictures, content):
 def test_the_packages_run_exports(tmp_path):
     run("export", "arxiv", tmp_path / "copy")
     assert st.load(tmp_path / "copy").sample(3, 0) == st.load("arxiv").sample(3, 0)
+
+
+DOMAIN = """
+import seqgan_trees as st
+from toys import BOXES as grammar, draw_boxes
+
+def draw(tree):
+    return draw_boxes(tree)
+
+if __name__ == "__main__":
+    raise SystemExit("only a script gets here")
+"""
+
+
+def test_every_command_takes_a_domain_and_a_run_never_starts_one(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "boxes.py").write_text(DOMAIN)
+    texts, domain = ["[dot]", "(ring | dot)"], ("--domain", "boxes.py")
+    (tmp_path / "data").mkdir()
+    for number in range(40):
+        draw_boxes(BOXES.parse(texts[number % 2])).save(f"data/{number:02}.png")
+    (tmp_path / "quick.toml").write_text("max_length = 5\npretraining_share = 1")
+    run("train", "data", "--out", "run", "--iterations", 12, "--config", "quick.toml", *domain)
+    run("read", "run", "data", *domain)
+    assert capsys.readouterr().out.splitlines() == texts * 20
+    run("sample", "run", "--seed", 0)
+    assert set(capsys.readouterr().out.splitlines()) == set(texts)
+    run("sample", "run", "-n", 1, "--format", "png", "--out", "pngs", *domain)
+    assert Image.open("pngs/1.png").size == (36, 24)
+    run("evaluate", "run", "data", *domain)
+    assert "novel            0.0" in capsys.readouterr().out
+    for line in (["read", "run", "data"], ["train", "data", "--out", "run", "--resume"]):
+        with pytest.raises(SystemExit, match="--domain"):
+            run(*line)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("x = 1\n1 / 0", "line 2 of the domain .* raised ZeroDivisionError"),
+        ("def", "raised SyntaxError"),
+        ("grammar = 'start: x'", "must set grammar to a Grammar"),
+        ("from toys import BOXES as grammar", r"must define draw\(tree\)"),
+    ],
+)
+def test_a_faulty_domain_is_named(tmp_path, monkeypatch, code, message):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "domain.py").write_text(code)
+    with pytest.raises(SystemExit, match=message):
+        run("sample", "arxiv", "--domain", tmp_path / "domain.py")

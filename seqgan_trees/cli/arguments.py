@@ -32,11 +32,13 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(prog="seqgan-trees", description=seqgan_trees.__doc__)
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
 
-    train = commands.add_parser("train", help="learn formulas from pictures or sources")
+    train = commands.add_parser("train", help="learn formulas, or a domain of your own")
     train.add_argument("data", metavar="DATA", help=DATA)
     train.add_argument("--out", metavar="RUN", type=Path, required=True, help="the folder to save the run in")
     train.add_argument(
-        "--start", metavar="RUN|arxiv|none", help="the run to tune; default: arxiv, and none with --preset"
+        "--start",
+        metavar="RUN|arxiv|none",
+        help="the run to tune; default: arxiv, and none with --preset or --domain",
     )
     train.add_argument("--resume", action="store_true", help="go on from the folder's last checkpoint")
     train.add_argument(
@@ -98,6 +100,14 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             "--dpi", type=float, help="at which the pictures' font is 10 pt; default: as found"
         )
 
+    for command in (train, sample, read, evaluate):
+        command.add_argument(
+            "--domain",
+            metavar="FILE",
+            type=Path,
+            help="a Python file with a grammar and a draw; default: formulas",
+        )
+
     for command in (train, sample, read, reader, evaluate):
         command.add_argument(
             "--device", default="auto", help="cpu, cuda, cuda:1 or the like; default: CUDA if there is one"
@@ -115,4 +125,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if options.command == "sample" and (options.format == "png") != (options.out is not None):
         sample.error("--format png and --out FOLDER go together")
+    for name in ("preset", "style", "dpi", "as") if getattr(options, "domain", None) else ():
+        if getattr(options, name, None) is not None:
+            parser.error(f"--{name} is for formulas, and does not go with --domain")
     return options

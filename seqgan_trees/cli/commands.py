@@ -9,8 +9,10 @@ from pathlib import Path
 import seqgan_trees as st
 from seqgan_trees import formulas
 from seqgan_trees.cli.arguments import DEFAULT_MINUTES
+from seqgan_trees.cli.domains import open_domain
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS
+from seqgan_trees.formulas.corpus import Kind
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.lists import read_list
 from seqgan_trees.runs.folder import REPORT, RunFolder
@@ -26,7 +28,7 @@ def train(options: Namespace) -> None:
     with ranks.together():  # the others may not see the folder
         is_first = ranks.rank() == 0
         settings = ranks.of_first(gather(options) if is_first else {})
-    changes = {name: value for name, value in settings.items() if name not in OPTIONS}
+    changes = {name: value for name, value in settings.items() if name not in (*OPTIONS, "domain")}
     preset = formulas.PRESETS.get(settings.get("preset", ""))
     config = replace(preset.config, **changes) if preset else st.Config(**changes)
     if limits := {name: settings[name] for name in ("minutes", "iterations") if name in settings}:
@@ -34,10 +36,13 @@ def train(options: Namespace) -> None:
     if is_first and not options.resume:  # before the data, which may take minutes
         folder.require_unused()
     start = None if settings["start"] == "none" else st.load(settings["start"], device="cpu")
-    grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
-    display = settings["style"] == "display" if "style" in settings else None
-    renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
-    real = formulas.load_formulas(options.data, renderer, kind=settings.get("as"))
+    if options.domain:
+        grammar, renderer = open_domain(options.domain)
+    else:
+        grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
+        display = settings["style"] == "display" if "style" in settings else None
+        renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
+    real = _data(options.data, renderer, settings.get("as"))
     run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0), "device": device}
     run["start"] = start
     if preset:
@@ -57,7 +62,7 @@ def train(options: Namespace) -> None:
 
 
 def sample(options: Namespace) -> None:
-    generator = st.load(options.run, device=options.device)
+    generator = _generator(options)
     choices = {name: getattr(options, name) for name in ("temperature", "unique", "partial")}
     trees = generator.stream(options.n, options.seed, **choices)
     if options.format == "png":
@@ -69,11 +74,12 @@ def sample(options: Namespace) -> None:
 
 
 def read(options: Namespace) -> None:
-    generator = st.load(options.run, device=options.device)
-    if not generator.reader:
+    generator = _generator(options)
+    if not generator.reader and not options.domain:
         raise st.RunError(f"{options.run} has no reader: only a warm start from pictures trains one")
     renderer, path = _renderer(generator, options), options.images
-    pictures = st.open_images(path) if generator.reader.reads_originals else st.load_images(path, renderer)
+    as_they_are = generator.reader and generator.reader.reads_originals
+    pictures = st.open_images(path) if as_they_are else st.load_images(path, renderer)
     readings = dict(zip(pictures.names, generator.readings(pictures, renderer), strict=True))
     readings |= dict.fromkeys(pictures.skipped, st.Reading(None, 0.0))
     unsure = 0
@@ -119,9 +125,9 @@ def render(options: Namespace) -> None:
 
 
 def evaluate(options: Namespace) -> None:
-    generator = st.load(options.run, device=options.device)
+    generator = _generator(options)
     renderer = _renderer(generator, options)
-    real = formulas.load_formulas(options.data, renderer, kind=getattr(options, "as"))
+    real = _data(options.data, renderer, getattr(options, "as"))
     print(st.evaluate(generator, renderer, real, seed=options.seed))
 
 
@@ -133,8 +139,25 @@ def build_fonts(options: Namespace) -> None:
     formulas.build_fonts(options.file, options.dpi, smooth=options.smooth)
 
 
-def _renderer(generator: st.TreeGenerator, options: Namespace) -> FormulaRenderer:
-    """One with the run's canvas."""
-    if not isinstance(saved := generator.renderer, formulas.TypesetRenderer | formulas.PdfLatexRenderer):
-        raise st.RunError(f"{options.run} was not drawn by the library's typesetter, so use it from Python")
+def _generator(options: Namespace) -> st.TreeGenerator:
+    if not options.domain:
+        return st.load(options.run, device=options.device)
+    grammar, renderer = open_domain(options.domain)
+    return replace(st.load(options.run, grammar=grammar, device=options.device), make_renderer=renderer)
+
+
+def _renderer(generator: st.TreeGenerator, options: Namespace) -> st.Renderer:
+    """The domain's, or one with the run's canvas."""
+    if options.domain and generator.renderer:
+        return generator.renderer
+    if not isinstance(saved := generator.renderer, FormulaRenderer):
+        raise st.RunError(
+            f"{options.run} was not drawn by the library's typesetter, so it needs its --domain"
+        )
     return type(saved)(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))
+
+
+def _data(path: str, renderer: st.Renderer, kind: Kind | None) -> st.ImageSet:
+    if isinstance(renderer, FormulaRenderer):
+        return formulas.load_formulas(path, renderer, kind=kind)
+    return st.load_images(path, renderer)

@@ -34,7 +34,10 @@ def gather(options: argparse.Namespace) -> dict[str, Any]:
             }
         settings |= layer
     is_resumed = options.resume and (options.out / CHECKPOINT).exists()  # a run that names no start had none
-    return {"start": "none" if is_resumed or "preset" in settings else "arxiv"} | settings
+    if "domain" in saved and options.resume and not options.domain:  # a run's files must start no code
+        raise ConfigError(f"the run in {options.out} needs its domain again: --domain {saved['domain']}")
+    settings |= {"domain": str(options.domain)} if options.domain else {}
+    return {"start": "none" if is_resumed or settings.keys() & {"preset", "domain"} else "arxiv"} | settings
 
 
 def _saved(folder: Path) -> dict[str, Any]:
@@ -45,9 +48,8 @@ def _saved(folder: Path) -> dict[str, Any]:
         with readable(folder):
             return dict(json.loads((folder / COMMAND).read_bytes()))
     with suppress(ValueError, TypeError):
-        if "start" in (settings := dict(json.loads((folder / COMMAND).read_bytes()))) and settings.keys() <= {
-            *KNOWN
-        }:
+        settings = dict(json.loads((folder / COMMAND).read_bytes()))
+        if "start" in settings and settings.keys() <= {*KNOWN, "domain"}:
             return settings
     raise RunError(f"{folder} holds a {COMMAND} that is no run's; choose another folder")
 

@@ -4,7 +4,7 @@ from seqgan_trees.grammar.alphabet import Alphabet, SymbolTable
 from seqgan_trees.grammar.base import OPEN, PAD, Grammar, Word, padded, unpadded
 from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.sequence import SequenceGrammar
-from seqgan_trees.grammar.symbol import Symbol
+from seqgan_trees.grammar.symbol import Symbol, numbers
 from seqgan_trees.grammar.tree import HOLE, Tree
 from seqgan_trees.grammar.typed import ArityGrammar, TypedGrammar
 
@@ -22,6 +22,7 @@ __all__ = [
     "Tree",
     "TypedGrammar",
     "Word",
+    "numbers",
     "padded",
     "unpadded",
 ]

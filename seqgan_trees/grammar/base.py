@@ -2,12 +2,13 @@
 
 import copy
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache, cached_property
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -44,7 +45,9 @@ def padded(words: Sequence[Sequence[int]]) -> Tensor:
 
 def unpadded(words: Tensor) -> list[list[int]]:
     """The way back from `padded`."""
-    return [[symbol for symbol in word if symbol != PAD] for word in words.tolist()]
+    is_used = words != PAD
+    symbols, stops = words[is_used].tolist(), is_used.sum(1).cumsum(0).tolist()
+    return [symbols[start:stop] for start, stop in pairwise([0, *stops])]
 
 
 class Grammar(Part, ABC):
@@ -78,6 +81,11 @@ class Grammar(Part, ABC):
     def names(self) -> list[tuple[str, int]]:
         """Each symbol's name and arity, by which a trained network knows it in another grammar."""
         return [(symbol.name, symbol.arity) for symbol in self._symbols]
+
+    @property
+    def values(self) -> list[float | None]:
+        """The number that each symbol stands for, if it is one."""
+        return [symbol.value for symbol in self._symbols]
 
     @abstractmethod
     def start(self, batch: int) -> Tensor:
@@ -294,10 +302,17 @@ class Grammar(Part, ABC):
                 return parser.parse(lexemes, text)
         return parser.parse(last, text)
 
-    @staticmethod
-    def lex(text: str) -> list[Lexeme]:
-        """Cut a template or a text into the units that `parse` matches: by default, its characters."""
-        return [Lexeme(letter, position) for position, letter in enumerate(text) if not letter.isspace()]
+    def lex(self, text: str) -> list[Lexeme]:
+        """Cut a template or a text into the units that `parse` matches: by default, its characters.
+
+        Where leaves are numbers of several digits, a number is one unit, so that `1 12` is not `11 2`.
+        """
+        return [Lexeme(found[0], found.start()) for found in re.finditer(self._unit, text)]
+
+    @cached_property
+    def _unit(self) -> str:
+        numerals = (symbol.template.lstrip("+-") for symbol in self._symbols if symbol.value is not None)
+        return r"\d+(?:\.\d+)?|\S" if any(len(numeral) > 1 for numeral in numerals) else r"\S"
 
     def spellings(self, text: str, holes: bool) -> list[list[Lexeme]]:
         """Cut a text into the units of the templates, in each way that `parse` should try."""

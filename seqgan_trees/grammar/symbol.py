@@ -1,9 +1,11 @@
 """One label of a tree's nodes."""
 
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from numbers import Integral, Real
 
 from seqgan_trees.errors import GrammarError
 
@@ -40,12 +42,26 @@ class Symbol:
     """What kind of tree it makes, in a `TypedGrammar`."""
     operand_sorts: tuple[str, ...] = ()
     """For each operand, the kind of tree that it takes."""
+    value: float | None = None
+    """The number that a leaf stands for. Networks and search treat leaves with near values as alike."""
+    inline: bool = False
+    """Whether it only holds further operands of its parent, which `Tree.operands` then lists in its place."""
+    silent: bool = False
+    """Whether it writes no text at all."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
             raise GrammarError(f"a symbol's name must be a non-empty string, not {self.name!r}")
         if not isinstance(self.arity, int) or not 0 <= self.arity <= MAX_ARITY:
             raise GrammarError(f"the arity of '{self.name}' must be 0 to {MAX_ARITY}, not {self.arity!r}")
+        if self.value is not None:
+            if self.arity or not isinstance(self.value, Real) or not math.isfinite(self.value):
+                raise GrammarError(
+                    f"only a leaf has a value, a finite number, but '{self.name}' has {self.value!r}"
+                )
+            object.__setattr__(
+                self, "value", (int if isinstance(self.value, Integral) else float)(self.value)
+            )
         operands = ", ".join(f"#{index + 1}" for index in range(self.arity))
         plain = f"{literal(self.name)}({operands})" if operands else literal(self.name)
         object.__setattr__(self, "template", self.template or plain)
@@ -64,11 +80,31 @@ class Symbol:
     @cached_property
     def pieces(self) -> list[str | int]:
         """The template as text and operand indices."""
-        return split_template(self.template)
+        return [] if self.silent else split_template(self.template)
 
     def needs_brackets(self, least_precedence: int) -> bool:
         """Whether it binds too loosely for a place that asks for `least_precedence`."""
         return self.precedence is not None and self.precedence < least_precedence
+
+
+def numbers(values: Iterable[float], sort: str = ANY_TREE) -> list[Symbol]:
+    """Return a leaf for each value. Those of the sort `"x"` are named like `x12`, and written like `12`."""
+    prefix = "" if sort == ANY_TREE else sort
+    return [Symbol(prefix + text, 0, text, sort=sort, value=value_of(text)) for text in map(numeral, values)]
+
+
+def numeral(value: float) -> str:
+    """Write a number without the noise that steps of 0.1 leave."""
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise GrammarError(f"{value!r} is no finite number")
+    return str(int(value) if isinstance(value, Integral) else float(f"{float(value):.7g}"))
+
+
+def value_of(text: str) -> float | None:
+    """The way back from `numeral`, for any text."""
+    if not re.fullmatch(r"[-+]?(\d{1,15}\.?\d*|\.\d+)([eE][-+]?\d\d?)?", text, re.ASCII):
+        return None
+    return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
 Candidates = Callable[[Symbol | None, int], frozenset[int]]

@@ -40,6 +40,27 @@ class Tree:
         return sum(1 for _ in self)
 
     @property
+    def value(self) -> float | None:
+        """The number that a leaf stands for."""
+        return self.symbol.value
+
+    @property
+    def operands(self) -> list[Tree]:
+        """The children as one flat list: all operands of a rule that was split, and each item of an `x+`."""
+        return [item for child in self.children for item in child.items]
+
+    @property
+    def items(self) -> list[Tree]:
+        """The items of the `x+` that this tree stands for. Any other tree is its own one item."""
+        items, waiting = [], [self]
+        while waiting:
+            if (node := waiting.pop()).symbol.inline:
+                waiting += node.children[::-1]
+            else:
+                items.append(node)
+        return items
+
+    @property
     def is_complete(self) -> bool:
         """Whether every operator has all its operands."""
         return all(len(node.children) == node.symbol.arity for node in self)
@@ -96,6 +117,9 @@ HOLE = Tree(Symbol("?", 0, sort="?"))
 """Stands for any subtree, in a partial tree that a policy is to fill."""
 
 
+_set_symbol, _set_children = (vars(Tree)[name].__set__ for name in ("symbol", "children"))
+
+
 def assemble(symbols: Sequence[Symbol], counts: Sequence[int] | None = None) -> Tree:
     """Build a tree from its pre-order. Where the nodes run out, operands stay missing.
 
@@ -103,10 +127,16 @@ def assemble(symbols: Sequence[Symbol], counts: Sequence[int] | None = None) -> 
     """
     built: list[Tree] = []
     for symbol, count in zip(symbols[::-1], (counts or [s.arity for s in symbols])[::-1], strict=True):
+        if count > symbol.arity:
+            raise GrammarError(f"'{symbol.name}' has arity {symbol.arity}, but got {count} operands")
+        # A drawing function gets a new tree for each picture, and the frozen constructor takes thrice as long.
+        _set_symbol(node := object.__new__(Tree), symbol)
         if count:
-            built[-count:] = [Tree(symbol, tuple(built[: -count - 1 : -1]))]
+            _set_children(node, tuple(built[: -count - 1 : -1]))
+            built[-count:] = [node]
         else:
-            built.append(Tree(symbol))
+            _set_children(node, ())
+            built.append(node)
     return built[-1]
 
 

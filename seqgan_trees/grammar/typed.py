@@ -1,5 +1,7 @@
 """Grammars in which each operand takes trees of one sort."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -68,18 +70,24 @@ class TypedGrammar(Grammar):
             self._excess[number, members] = (sizes[members] - least[sort]).int()
 
     @staticmethod
-    def from_lark(source: str | Path, start: str = "start") -> "TypedGrammar":
+    def from_lark(
+        source: str | Path,
+        start: str = "start",
+        *,
+        terminals: Mapping[str, Iterable[str | float]] | None = None,
+    ) -> "TypedGrammar":
         """Read rules in Lark's EBNF, from a file or from a string that holds them.
 
         Each rule is a sort, and each of its alternatives a symbol with the children that Lark would give it.
+        `terminals` lists the texts or numbers of some terminals. An open-ended one gets a few by default.
         """
         path = None
-        if isinstance(source, Path) or not any(mark in source for mark in '"\n'):
+        if isinstance(source, Path) or not re.search(r'["\n]|..:', source) or os.path.isfile(source):  # noqa: PTH113
             try:
                 path, source = str(source), Path(source).read_text("utf-8-sig")
             except (OSError, UnicodeDecodeError) as error:
                 raise GrammarError(f"{source} cannot be read as UTF-8 text: {error}") from None
-        symbols, includes = read_ebnf(source, start, path)
+        symbols, includes = read_ebnf(source, start, path, terminals or {})
         return TypedGrammar(symbols, root=start, includes=includes, earley=True)
 
     @cached_property
@@ -108,7 +116,11 @@ class TypedGrammar(Grammar):
 
     @override
     def _new_parser(self, symbols: list[Symbol], candidates: Candidates) -> Parser:
-        return EarleyParser(symbols, candidates) if self._earley else super()._new_parser(symbols, candidates)
+        return (
+            EarleyParser(symbols, candidates, self.lex)
+            if self._earley
+            else super()._new_parser(symbols, candidates)
+        )
 
     @override
     def to_text(self, tree: Tree) -> str:

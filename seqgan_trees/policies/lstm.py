@@ -1,7 +1,7 @@
 """The default policy."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Self
 
 import torch
@@ -14,6 +14,7 @@ from seqgan_trees.policies.base import Policy
 from seqgan_trees.policies.context import tree_context
 from seqgan_trees.policies.width_model import WidthModel
 from seqgan_trees.renderers.ink import ink_span
+from seqgan_trees.runtime.numeric import FEATURES, coarse_coding
 from seqgan_trees.runtime.recurrent import LSTM
 from seqgan_trees.runtime.weights import matched, transferred
 
@@ -21,6 +22,7 @@ CUES = 3  # the previous symbol, the slot and the sibling
 KEY = 48  # features by which the pointer finds a step
 ENTRY = CUES + 1 + KEY  # one step in the key cache, with the width model's scale in the middle
 LONGEST_ECHO, MOST_COUNTED = 4, 6
+NUMBER_GAIN = 3.0  # so that what near numbers share is learned before what tells them apart
 LEVELS = 16  # in the thermometer encoding of each count
 FULL_COUNTS = 100, 16, 1.1  # symbols so far, operands missing, and the share of the width used
 
@@ -30,14 +32,23 @@ class LSTMPolicy(Policy):
 
     `arities` has each symbol's: pass `grammar.arities`. Trees reuse their leaves and whole subtrees far
     more than a plain LSTM learns to, so a pointer mechanism (Merity et al. 2017) can copy an earlier symbol.
+    With `grammar.values`, what it learns about a number carries over to the near ones.
 
     The memory is the LSTM's state, and then a key cache with an entry for each step, the latest first.
     """
 
     arities: Tensor
     full_counts: Tensor
+    coding: Tensor
 
-    def __init__(self, arities: Iterable[int] | Tensor, *, hidden: int = 256, dropout: float = 0.25) -> None:
+    def __init__(
+        self,
+        arities: Iterable[int] | Tensor,
+        *,
+        hidden: int = 256,
+        dropout: float = 0.25,
+        values: Sequence[float | None] = (),
+    ) -> None:
         super().__init__()
         self.hidden = hidden
         self.register_buffer("arities", torch.tensor([int(arity) for arity in arities]), persistent=False)
@@ -56,6 +67,14 @@ class LSTMPolicy(Policy):
         self.lookup = nn.Linear(hidden, 2 * KEY + MOST_COUNTED + CUES + LONGEST_ECHO)
         self.log_sharpness = nn.Parameter(torch.zeros(()))  # one weight, which even a noisy reward can set
         self.dropout = nn.Dropout(dropout)
+        self.has_numbers = any(value is not None for value in values)
+        if self.has_numbers:
+            self.settings["values"] = list(values)
+            self.register_buffer("coding", coarse_coding([None, *values]), persistent=False)
+            self.previous_number, self.sibling_number = (
+                nn.Linear(FEATURES, width, bias=False) for _ in range(2)
+            )
+            self.next_number = nn.Linear(hidden, FEATURES)
 
     @override
     def start(self, batch: int) -> Tensor:
@@ -80,7 +99,11 @@ class LSTMPolicy(Policy):
         place = self.slot(context.slot) + self.sibling(context.sibling - PAD)
         place = place + self.surroundings(torch.cat([context.around, encoded.flatten(2)], 2))
 
-        inputs = torch.cat([self.dropout(self.previous(previous - PAD)), place], 2)
+        last = self.previous(previous - PAD)
+        if self.has_numbers:
+            last = last + NUMBER_GAIN * self.previous_number(self.coding[previous - PAD])
+            place = place + NUMBER_GAIN * self.sibling_number(self.coding[context.sibling - PAD])
+        inputs = torch.cat([self.dropout(last), place], 2)
         features, state = self.lstm(inputs, [part[None].contiguous() for part in state])
         features = self.dropout(features)
         features = features + self.dropout(functional.gelu(self.mix(torch.cat([features, inputs], 2))))
@@ -88,7 +111,10 @@ class LSTMPolicy(Policy):
         keys, queries = self.lookup(features).tensor_split([KEY], 2)
         new_cues = torch.stack([previous - PAD, context.slot, context.sibling - PAD, scales], 2)
         scores = self._recall(queries, earlier_keys, keys, torch.cat([cues, new_cues], 1), history)
-        logits = _with_repeats(self.output(features), scores, history, context.is_ancestor)
+        logits = self.output(features)
+        if self.has_numbers:
+            logits = logits + NUMBER_GAIN * self.next_number(features) @ self.coding[1:].T
+        logits = _with_repeats(logits, scores, history, context.is_ancestor)
         logits = logits * self.log_sharpness.exp()
         if not self.training:  # or the network would learn to push against the edge
             logits = logits - self.width_model.crowding(used[:, -steps:], scales, context.missing)
@@ -119,7 +145,25 @@ class LSTMPolicy(Policy):
             "width_model.widths": (0, of_inputs),
             "surroundings.weight": (1, matched([*slots(old), *levels], [*slots(new), *levels])),
         }
-        return transferred(self, self.from_settings(self.settings | {"arities": new.arities}), axes)
+        if self.has_numbers and {*old.values} != {*new.values}:
+            return self._with_plain_numbers().for_grammar(old, new)
+        settings = self.settings | {"arities": new.arities, "values": new.values if self.has_numbers else ()}
+        return transferred(self, self.from_settings(settings), axes)
+
+    @torch.no_grad()
+    def _with_plain_numbers(self) -> Self:
+        """Return the same function with each number's own weights, as other numbers would shift the ranks."""
+        twin, coding = self.from_settings(self.settings | {"values": ()}), NUMBER_GAIN * self.coding
+        state = {name: weight for name, weight in self.state_dict().items() if "_number." not in name}
+        for name, shared in {
+            "previous.weight": self.previous_number(coding),
+            "sibling.weight": self.sibling_number(coding),
+            "output.weight": coding[1:] @ self.next_number.weight,
+            "output.bias": coding[1:] @ self.next_number.bias,
+        }.items():
+            state[name] = state[name] + shared
+        twin.load_state_dict(state)
+        return twin
 
     def _recall(
         self, queries: Tensor, earlier_keys: Tensor, keys: Tensor, cues: Tensor, history: Tensor

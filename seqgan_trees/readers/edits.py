@@ -35,8 +35,9 @@ class TreeEdits:
             for symbol in grammar.alphabet
         ]
         self._alike: dict[tuple[frozenset[int], int], list[int]] = defaultdict(list)
+        self._order = [(value is None, value or 0, symbol) for symbol, value in enumerate(grammar.values)]
         for place in {self._roots}.union(*self._takes):
-            for symbol in sorted(place):
+            for symbol in sorted(place, key=self._order.__getitem__):
                 self._alike[place, self._arities[symbol]].append(symbol)
 
     def reseed(self) -> random.Random:
@@ -82,9 +83,10 @@ class TreeEdits:
     # Each change returns a new subtree for the one `at` a position, or [] if it finds none for the `place`.
 
     def _swap(self, word: Word, at: int, place: frozenset[int], donors: Sequence[Word]) -> Word:
-        """Take another symbol, often the next one, as sizes and positions tend to be listed in order."""
+        """Take another symbol, often a near one: by its value, or else as sizes tend to be listed in order."""
         alike, chance = self._alike[place, self._arities[word[at]]], self._chance
-        beside = bisect_left(alike, word[at]) + chance.choice((-1, 1))
+        step = chance.choice((-1, 1)) * int((1 + len(alike) / 8) ** chance.random() ** 2)
+        beside = bisect_left(alike, self._order[word[at]], key=self._order.__getitem__) + step
         symbol = alike[beside % len(alike)] if chance.random() < 0.6 else chance.choice(alike)
         return self._built(symbol, self._operands(word, at), donors)
 

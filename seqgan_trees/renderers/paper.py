@@ -1,6 +1,7 @@
 """Between pictures as people make them and ink as the library takes it, where the background is 0."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -90,15 +91,18 @@ class Paper:
         if image.has_transparency_data:
             sheet = Image.new(mode, image.size, self.colour).convert("RGBA")
             image = Image.alpha_composite(sheet, image.convert("RGBA"))
-        pixels = np.atleast_3d(np.asarray(image if image.mode == mode else image.convert(mode)))
-        ink = np.bitwise_xor(pixels.transpose(2, 0, 1), self._inversion, order="C")
-        return self._traded(ink)
+        pixels = np.frombuffer((image if image.mode == mode else image.convert(mode)).tobytes(), np.uint8)
+        return self.ink_of(pixels.reshape(image.height, image.width, -1).transpose(2, 0, 1))
+
+    def ink_of(self, pixels: Array) -> Array:
+        """Take and return (channels, height, width) uint8."""
+        return self._traded(np.bitwise_xor(pixels, self._inversion, order="C"))
 
     def picture(self, ink: Array) -> Image.Image:
         """The way back from `ink`."""
         return as_image((self._traded(ink) ^ self._inversion).transpose(1, 2, 0))
 
-    @property
+    @cached_property
     def _inversion(self) -> int:
         return 255 * (sum(self.colour) > 127 * len(self.colour))
 

@@ -1,8 +1,10 @@
 """A renderer made of one drawing function."""
 
+import math
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,7 +33,7 @@ class TreeRenderer(Renderer):
 
     def __init__(self, grammar: Grammar, draw: Draw) -> None:
         self.grammar, self.draw, word = grammar, draw, grammar.smallest_word()
-        first = _drawn(draw, grammar.decode(word))
+        first = _as_image(_called(draw, tree := grammar.decode(word)), tree)
         self._pen = _Pen(draw, Paper.of(first), first.size)
         self._spread = Spread(self._pen)
         self._known = OrderedDict({tuple(word): self._pen.ink(first)})
@@ -52,7 +54,7 @@ class TreeRenderer(Renderer):
             if word:
                 image[:] = known[word]
                 known.move_to_end(word)
-        while len(known) * (np.prod(self.shape) + 1000) > REMEMBERED_BYTES:
+        for _ in range(len(known) - REMEMBERED_BYTES // (math.prod(self.shape) + 1000)):
             known.popitem(last=False)
         return torch.from_numpy(images)
 
@@ -87,7 +89,18 @@ class _Pen:
     size: tuple[int, int]
 
     def __call__(self, tree: Tree) -> Array:
-        image = _drawn(self.draw, tree)
+        picture = _called(self.draw, tree)
+        is_grey_array = (
+            isinstance(picture, np.ndarray)
+            and picture.shape == self.size[::-1]
+            and len(self.paper.colour) == 1
+        )
+        if is_grey_array and picture.dtype in (
+            bool,
+            np.uint8,
+        ):  # the way through Pillow would take longer than drawing
+            return self.paper.ink_of(picture[None] * np.uint8(255 if picture.dtype == bool else 1))
+        image = _as_image(picture, tree)
         if len(self.paper.colour) == 1 and image.mode not in ("1", "L", "LA"):
             raise RenderError(f"draw returned {image.mode} for {tree}, but grey for the smallest tree")
         try:
@@ -106,11 +119,14 @@ class _Pen:
         return self.paper.ink(image)
 
 
-def _drawn(draw: Draw, tree: Tree) -> Image.Image:
+def _called(draw: Draw, tree: Tree) -> Any:
     try:
-        picture = draw(tree)
+        return draw(tree)
     except Exception as error:
         raise RenderError(f"draw raised {error!r} for {tree}") from error
+
+
+def _as_image(picture: Picture, tree: Tree) -> Image.Image:
     try:
         return as_image(picture)
     except DataError as error:

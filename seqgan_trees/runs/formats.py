@@ -81,5 +81,12 @@ def first_difference(saved: Any, now: Any, name: str = "") -> str | None:
         keys = (key for key in saved if key not in FREE)
         differences = (first_difference(saved[key], now.get(str(key)), f"{name}.{key}") for key in keys)
         return next(filter(None, differences), None)
+    if (
+        isinstance(saved, list)
+        and isinstance(now, list)
+        and len(saved) == len(now)
+        and dict in map(type, saved)
+    ):
+        return first_difference(dict(enumerate(saved)), {str(at): part for at, part in enumerate(now)}, name)
     before, after = json.dumps(saved), json.dumps(now)
     return None if before == after else f"{name[1:]} was {before[:60]}, and is now {after[:60]}"

@@ -16,6 +16,7 @@ from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.ink import fingerprints
 from seqgan_trees.rewards import RewardEstimator, ValueEstimator
 from seqgan_trees.runs import TreeGenerator
+from seqgan_trees.runtime.state import State
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.maximum_likelihood import BATCH_SIZE, Recipe
 
@@ -34,6 +35,8 @@ class Choices:
     renderer: Renderer | None
     config: Config
     start: TreeGenerator | None
+    resumed: State | None = None
+    """The description of the run that goes on, if one does."""
     made: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -110,7 +113,8 @@ class Choices:
         self.made["policy"] = (
             f"LSTMPolicy of width {hidden}, by the variety of the examples and of the symbols"
         )
-        policy = LSTMPolicy(arities, hidden=hidden)
+        has_numbers = not self.resumed or "values" in self.resumed["policy"]["settings"]  # none in format 1
+        policy = LSTMPolicy(arities, hidden=hidden, values=grammar.values if has_numbers else ())
         # Each arity gets a third of the weight of the one below, so that untrained trees tend to end.
         policy.set_output_bias(-(torch.bincount(arities)[arities] * 3.0**arities).log())
         return policy

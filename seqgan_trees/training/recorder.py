@@ -13,7 +13,7 @@ from seqgan_trees.errors import RunError
 from seqgan_trees.grammar import PAD, padded
 from seqgan_trees.runs import TreeGenerator
 from seqgan_trees.runs import folder as files
-from seqgan_trees.runs.formats import current_checkpoint, first_difference
+from seqgan_trees.runs.formats import current_checkpoint, current_description, first_difference
 from seqgan_trees.runs.kinds import describe
 from seqgan_trees.runs.report import Frequencies, report
 from seqgan_trees.runtime.randomness import draw, seeded
@@ -101,3 +101,11 @@ class Recorder:
         if (is_known := samples[:, 0] != PAD).any():
             drawn[is_known] = renderer.render(samples[is_known])
         return contact_sheet({real.label: real.sample[rows], heading: drawn}, renderer)
+
+
+def described(path: Path) -> State | None:
+    """Return the description in a run's checkpoint, if it has one."""
+    if not (path / files.CHECKPOINT).exists():
+        return None
+    with files.readable(path):
+        return current_description(decode(path / files.CHECKPOINT)["run"])

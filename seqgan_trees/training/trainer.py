@@ -39,7 +39,7 @@ from seqgan_trees.training.phases import Phases
 from seqgan_trees.training.pretraining import PretrainingPhase
 from seqgan_trees.training.reading import ReadingPhase
 from seqgan_trees.training.real import Real, RealData
-from seqgan_trees.training.recorder import Recorder
+from seqgan_trees.training.recorder import Recorder, described
 from seqgan_trees.training.start import Start
 from seqgan_trees.training.verdict import Verdict, verdict
 
@@ -92,7 +92,10 @@ class Trainer:
                 f"a {type(reader).__name__} is given, but the config asks for the reader '{config.reader}'"
             )
         start = load(start, device="cpu") if isinstance(start, str | Path) else start
-        self.choices = choices = Choices(grammar, renderer, config, start)
+        with ranks.together():
+            self.rank = ranks.rank()
+            resumed = ranks.of_first(described(Path(out)) if out and resume and not self.rank else None)
+        self.choices = choices = Choices(grammar, renderer, config, start, resumed)
         with seeded(seed, "reader"):
             reader = reader or choices.inherited_reader()
         needs_words = config.infilling > 0 or (critic is not None and critic.reads_words)
@@ -113,7 +116,6 @@ class Trainer:
         """What the evidence said at the end of the last `fit`, or at the last save since."""
         self._recorder: Recorder | None = None
         with ranks.together():
-            self.rank = ranks.rank()
             self._interrupted = self._open(out, resume)
 
     @property

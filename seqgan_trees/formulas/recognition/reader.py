@@ -48,7 +48,9 @@ class FormulaReader(Reader):
     def read(self, pictures: Originals, task: ReadingTask) -> list[Reading]:
         readings = [Reading(None, 0.0)] * len(pictures)
         for row, options in self.candidates(pictures, task.grammar, -(-task.effort // EFFORT_A_BEAM)):
-            evidence = torch.tensor([option.evidence for option in options]).to(device_of(self), torch.float32)
+            evidence = torch.tensor([option.evidence for option in options]).to(
+                device_of(self), torch.float32
+            )
             confidence, best = self.calibration(evidence)[:, 0].sigmoid().max(0)
             readings[row] = Reading(task.grammar.decode(options[int(best)].word), float(confidence))
         return readings
