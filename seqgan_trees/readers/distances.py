@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from seqgan_trees.runtime.jit import Array, across_cores, kernel
 
@@ -41,20 +40,6 @@ class Grades(NamedTuple):
 
 
 PIXEL_GRADES, MISMATCH_GRADES = Grades(0.05, 0.3), Grades(0.02, 0.15)
-
-
-def pixel_features(images: Tensor, pool: int) -> Tensor:
-    """Return (batch, features): pooled pixels, and a blurred copy that tells a near miss from a far one."""
-    fine = functional.avg_pool2d(images / 255, pool, ceil_mode=True) if pool > 1 else images / 255
-    step = max(2, min(fine.shape[2:]) // 8)
-    coarse = functional.avg_pool2d(functional.avg_pool2d(fine, step, ceil_mode=True), 2, 1, 1)
-    return torch.cat([fine.flatten(1), step * coarse.flatten(1)], 1)
-
-
-def pixel_distances(first: Tensor, second: Tensor) -> Tensor:
-    """Return |a - b|² / (|a|² + |b|²) for all pairs of two sets of `pixel_features`. It is never quite 0."""
-    total = torch.einsum("if,if->i", first, first)[:, None] + (second.square().sum(1) + 1e-6)
-    return (first @ second.T).mul_(-2).div_(total).add_(1).clamp_(min=1e-5)
 
 
 def mismatch(first: Tensor, second: Tensor) -> Tensor:

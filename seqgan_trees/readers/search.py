@@ -1,9 +1,9 @@
-"""Reading with no network: breed trees, draw them, and keep for each picture the closest."""
+"""Reading by search: edit trees, draw them, and keep for each picture the closest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,32 +12,38 @@ from typing_extensions import override
 
 from seqgan_trees.grammar import Word, padded, unpadded
 from seqgan_trees.readers.base import Reader, ReaderTraining, Reading, ReadingTask
-from seqgan_trees.readers.distances import PIXEL_GRADES, SOLVED, pixel_distances, pixel_features
+from seqgan_trees.readers.distances import PIXEL_GRADES, SOLVED
 from seqgan_trees.readers.dreams import Dreamer
 from seqgan_trees.readers.edits import TreeEdits
+from seqgan_trees.readers.parts import Parts
+from seqgan_trees.readers.pixels import distances, has_flaw, pixel_features, rough_distances
 from seqgan_trees.renderers.ink import fingerprints
 from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.jit import Array
 from seqgan_trees.runtime.randomness import seeded
 
-BRED, INVENTED, SAMPLED, AT_ONCE = 1800, 200, 2048, 500  # trees
+FEWEST_DRAWN, MOST_DRAWN, DRAWN_EACH = 2000, 6000, 40  # trees in a round, and for each picture in one
+INVENTED, SAMPLED, AT_ONCE = 100, 2048, 300  # trees
+SHARED_PAIRS, ROUGH_FEATURES = 600_000, 300  # of pictures and trees that a batch compares, and by how much
 SYMBOL_COST = 0.005  # as a share of the distance, so that the simplest of like trees wins
-EXACT = -1.0  # the distance of the same pixels, which no size penalty outweighs
+TEMPERATURE, RETURN = 0.04, 0.02  # of a chain, in the logarithm of the cost; its chance to go back to the best
+SETTLED, TIRED = 300, 1000  # trees with no gain: after which an exact reading is final, and another gets half
 PATIENCE = 3, 60  # rounds with no gain: once the pictures are solved, and before
-MOST_FEATURES, MOST_IN_ALL, MOST_TRIED = 8192, 5_000_000, 2_000_000
+FILLING_COST = 5  # in drawn trees
+MOST_TAUGHT = 2 / 3  # of the pictures; if so many are read closely, the policy learns from no others
 
 
 class SearchReader(Reader):
-    """Reads any picture with no network: `effort` rounds of evolutionary search from the policy's samples."""
+    """Reads any picture with no network: `effort` rounds of annealing, from the policy's samples."""
 
     @override
     def read(self, pictures: Tensor, task: ReadingTask) -> list[Reading]:
         with seeded(0):
-            search = Evolution(pictures, task)
-            if task.sample:
-                search.offer(unpadded(task.grammar.trim(task.sample(SAMPLED))))
-            for _ in range(task.effort):
+            search = Annealing(pictures, task)
+            self._begin(search)
+            for done in range(task.effort):
                 if not search.is_done:
-                    search.step(0)
+                    search.round(done / task.effort, max(FEWEST_DRAWN, DRAWN_EACH * search.unsolved))
         return [
             Reading(task.grammar.decode(word) if word else None, PIXEL_GRADES.confidence(distance))
             for word, distance in zip(search.words(1), search.distances, strict=True)
@@ -45,91 +51,123 @@ class SearchReader(Reader):
 
     @override
     def learn(self, pictures: Tensor, task: ReadingTask, known: Sequence[Word] = ()) -> ReaderTraining:
-        return Evolution(pictures, task)
+        return Annealing(pictures, task)
+
+    def _begin(self, search: "Annealing") -> None:
+        if sample := search.task.sample:
+            search.share(unpadded(search.task.grammar.trim(sample(SAMPLED))))
 
 
-class _Closest(NamedTuple):
-    """Each picture's choice among some words, at the usual price for size and at the round's."""
+class Annealing(ReaderTraining):
+    """Holds the closest tree so far for each of the `real` pictures. Equal pictures count as one *kind*.
 
-    words: list[Word]
-    choices: Tensor
-    costs: Tensor
-    distances: Tensor
-    round_choices: Tensor
-    round_costs: Tensor
-
-
-class Evolution(ReaderTraining):
-    """Holds the closest tree so far for each of the `real` pictures. Equal pictures count as one.
-
-    Every tree that is drawn is compared with all pictures, in one matrix product, so each picture gains from
-    the search for the others. No tree is tried twice. Parents are each picture's best tree so far, and its
-    best of the last round at a random price for size, which finds another way where the first is stuck.
+    Each kind has a Metropolis chain of edits. The trees that gain are also compared with all other pictures, so
+    each gains from the search for the others. Of trees with one picture, the first in a fixed order wins: the
+    smallest, and then by shape and by symbols. So like pictures get like trees.
     """
 
-    SAVED = ("_best", "_latest", "_costs", "_distances", "_tried", "_quiet", "_dreamer")
+    SAVED = ("best", "_chains", "_stale", "_quiet", "_yields", "_dreamer")
 
     def __init__(self, real: Tensor, task: ReadingTask) -> None:
-        self.grammar, self.renderer, self.max_length = task.grammar, task.renderer, task.max_length
-        self._kinds: dict[bytes, int] = {}
-        self._kind = torch.tensor(
-            [self._kinds.setdefault(key, len(self._kinds)) for key in fingerprints(real)]
-        )
-        count = len(self._kinds)
-        self._pool = math.ceil(math.sqrt(real[0].numel() / max(256, min(MOST_FEATURES, MOST_IN_ALL / count))))
-        rows = torch.zeros(count, dtype=torch.int64).scatter_(0, self._kind, torch.arange(len(real)))
-        self._targets = torch.cat([pixel_features(real[part], self._pool) for part in rows.split(AT_ONCE)])
-        self._best: list[Word] = [[] for _ in range(count)]
-        self._latest: list[Word] = [[] for _ in range(count)]
-        self._costs, self._distances = torch.full((2, count), torch.inf)
-        self._tried = torch.empty(0, dtype=torch.int64)  # hashes, sorted
-        self._quiet, self._edits = 0, TreeEdits(self.grammar)
-        self._chance = self._edits.reseed()
-        self._dreamer = Dreamer(self.grammar, min(self.max_length, self.grammar.smallest + 12))
+        kinds: dict[bytes, int] = {}
+        self._kind = torch.tensor([kinds.setdefault(key, len(kinds)) for key in fingerprints(real)])
+        self.task, count, grammar = task, len(kinds), task.grammar
+        self.targets = real[torch.zeros(count, dtype=torch.int64).scatter_(0, self._kind, torch.arange(len(real)))]
+        self._pool = math.ceil(math.sqrt(real[0].numel() / ROUGH_FEATURES))
+        self._features = torch.cat([pixel_features(part, self._pool) for part in self.targets.split(AT_ONCE)])
+        self.best: list[Word] = [[] for _ in range(count)]
+        self._chains: list[Word] = [[] for _ in range(count)]
+        self._costs, self._chain_costs, self._graded = np.full((3, count), np.inf)
+        self._stale, self._quiet = [0] * count, 0
+        self._yields = [0.0, 0.0]  # the recent gain for each drawn tree, of mutations and of fillings
+        self.edits, self._changed = TreeEdits(grammar), set[int]()
+        self._parts, self._arities = Parts(task, self.edits), grammar.arities.tolist()
+        self._dreamer = Dreamer(grammar, min(task.max_length, grammar.smallest + 12))
 
     @override
     def step(self, progress: float) -> dict[str, float]:
-        """Try some 2,000 new trees."""
-        self._edits.reseed()
-        smallest, known = self.grammar.smallest, [word for word in self._best if word]
-        noise = torch.rand(ranks.quota(INVENTED if known else BRED))
-        sizes = smallest - 1 + (self.max_length - smallest + 2) ** noise
-        words = self._dreamer.invent(sizes.long())
-        if known:
-            donors = words + self._chance.choices(known, k=len(words))
-            needs = self._kind.bincount().sqrt() * torch.where(self._distances == EXACT, 0.05, 1)
-            for kind in torch.multinomial(needs, ranks.quota(BRED), replacement=True).tolist():
-                parents = self._best if self._chance.random() < 0.6 else self._latest
-                words.append(self._edits.mutated(parents[kind], donors))
-        self.offer([*chain(*ranks.gathered(words))])
-        distances = self.distances
-        return PIXEL_GRADES.shares(distances) | {"search_distance": float(np.clip(distances, 0, 1).mean())}
+        self.round(progress, min(MOST_DRAWN, max(FEWEST_DRAWN, DRAWN_EACH * len(self.best))))
+        return self.metrics()
 
-    def offer(self, words: list[Word]) -> None:
-        """Draw those of these words that are new, and keep each where it comes closest."""
-        words = ranks.share(self._untried([word for word in words if len(word) <= self.max_length]))
-        admitted = self.grammar.admits(padded(words), self.max_length).tolist()
-        words = [word for word, is_admitted in zip(words, admitted, strict=True) if is_admitted]
-        size_penalty = ranks.of_first(10 ** self._chance.uniform(-4, -1.5))
-        own = [self._closest(words[at : at + AT_ONCE], size_penalty) for at in range(0, len(words), AT_ONCE)]
-        self._quiet, lowest = self._quiet + 1, torch.full_like(self._costs, torch.inf)
-        for found in chain(*ranks.gathered(own)):
-            for kind in (found.costs < self._costs - 1e-6).nonzero()[:, 0].tolist():
-                self._best[kind], self._quiet = found.words[found.choices[kind]], 0
-                self._costs[kind], self._distances[kind] = found.costs[kind], found.distances[kind]
-            for kind in (found.round_costs < lowest).nonzero()[:, 0].tolist():
-                self._latest[kind] = found.words[found.round_choices[kind]]
-            lowest = lowest.minimum(found.round_costs)
+    def metrics(self) -> dict[str, float]:
+        found = self.distances
+        return PIXEL_GRADES.shares(found) | {"search_distance": float(np.clip(found, 0, 1).mean())}
+
+    def round(self, progress: float, count: int) -> None:
+        """Draw about `count` trees, of which each rank takes its share."""
+        self.edits.reseed()
+        smallest, self._quiet = self.task.grammar.smallest, self._quiet + 1
+        noise = torch.rand(ranks.quota(INVENTED if any(self.best) else FEWEST_DRAWN))
+        invented = self._dreamer.invent((smallest - 1 + (self.task.max_length - smallest + 2) ** noise).long())
+        self.share(invented)
+        donors = invented + self.edits.chance.choices(self.best, k=3 * len(invented))
+        for _ in range(ranks.quota(count // AT_ONCE)):
+            mutations, fillings = (gain + 1e-9 for gain in self._yields)
+            share = min(0.8, max(0.03, fillings / (mutations + fillings))) if self.unsolved and self._parts else 0
+            temperature = TEMPERATURE * (1.05 - progress)
+            self._learn_yield(0, self._mutate(round(AT_ONCE * (1 - share)), donors, temperature))
+            if share:
+                self._learn_yield(1, self._fill(math.ceil(AT_ONCE * share / FILLING_COST), temperature))
+        self.synchronise()
+
+    def needy(self, count: int, *, is_solved_too: bool = True) -> list[int]:
+        """Draw kinds by how much work on them may gain."""
+        stale = np.array(self._stale)
+        needs = np.where(self._costs > 0, 1 / (1 + stale / TIRED), np.where(stale < SETTLED, 0.5, 0.005) * is_solved_too)
+        weights = torch.from_numpy(needs + 1e-9) * self._kind.bincount().sqrt()
+        return torch.multinomial(weights, count, replacement=True).tolist()
+
+    def offer(self, kinds: Sequence[int], words: list[Word], temperature: float) -> float:
+        """Try each word on its kind's picture, and some on all. Return the summed logarithms of the gains."""
+        kept = self._admitted(words)
+        if not kept:
+            return 0.0
+        kinds, words = [kinds[at] for at in kept], [words[at] for at in kept]
+        images, before = self.draw(words), self._costs.copy()
+        costs = self._keep_best(np.array(kinds), words, images, np.arange(len(words)))
+        bars = np.exp(-temperature * torch.rand(len(words)).log().numpy())
+        for kind, word, cost, bar in zip(kinds, words, costs.tolist(), bars.tolist(), strict=True):
+            self._stale[kind] += 1
+            self._changed.add(kind)
+            if cost <= bar * self._chain_costs[kind] and (cost or len(word) <= len(self.best[kind])):
+                self._chains[kind], self._chain_costs[kind] = word, cost
+        gain = np.log((before.clip(max=1) + 1e-3) / (self._costs.clip(max=1) + 1e-3)).sum()
+        promising = (costs / (before[kinds] + 1e-9)).argsort(kind="stable")[: 1 + SHARED_PAIRS // len(self.best)]
+        self._compare_with_all([words[at] for at in promising], images[promising])
+        return float(gain)
+
+    def share(self, words: list[Word]) -> None:
+        """Try these words on all pictures."""
+        words = [words[at] for at in self._admitted(words)]
+        for first in range(0, len(words), AT_ONCE):
+            self._compare_with_all(own := words[first : first + AT_ONCE], self.draw(own))
+
+    def draw(self, words: list[Word]) -> Array:
+        return self.task.renderer.render(padded(words)).contiguous().numpy()
+
+    def synchronise(self) -> None:
+        """Give every rank the best that any has found, and the same chains."""
+        changed, self._changed = sorted(self._changed), set()
+        if ranks.size() == 1:
+            return
+        own = [(k, self.best[k], self._costs[k], self._graded[k], self._chains[k], self._chain_costs[k], self._stale[k]) for k in changed]
+        news = sorted(chain(*ranks.gathered(own)), key=lambda new: (new[2], self._rank(new[1])), reverse=True)
+        for kind, *fields in news:
+            self.best[kind], self._costs[kind], self._graded[kind] = fields[:3]
+            self._chains[kind], self._chain_costs[kind], self._stale[kind] = fields[3:]
+        self._quiet, self._yields = min(ranks.gathered(self._quiet)), ranks.of_first(self._yields)
 
     @override
-    def words(self, limit: float = PIXEL_GRADES.rough) -> list[Word]:
+    def words(self, limit: float | None = None) -> list[Word]:
         """Return each picture's tree if it is within this distance, and else an empty word."""
-        within = (self._distances <= limit).tolist()
-        return [self._best[kind] if within[kind] else [] for kind in self._kind.tolist()]
+        if limit is None:
+            graded, grades = np.array(self.distances), (0, PIXEL_GRADES.close)
+            limit = next((grade for grade in grades if (graded <= grade).mean() >= MOST_TAUGHT), PIXEL_GRADES.rough)
+        return [self.best[kind] if self._graded[kind] <= limit else [] for kind in self._kind.tolist()]
 
     @override
     def exact_words(self) -> list[Word]:
-        return self.words(EXACT)
+        return self.words(0)
 
     @property
     @override
@@ -138,30 +176,81 @@ class Evolution(ReaderTraining):
 
     @property
     def distances(self) -> list[float]:
-        return [*self._distances[self._kind].tolist()]
+        """Each picture's from its best tree. One with a wrong part is never close."""
+        return [*self._graded[self._kind].tolist()]
 
-    def _untried(self, words: list[Word]) -> list[Word]:
-        by_hash = {hash(tuple(word)): word for word in words}
-        keys, tried = np.sort(np.array([*by_hash], np.int64)), self._tried.numpy()
-        places = tried.searchsorted(keys)
-        is_new = places == tried.searchsorted(keys, "right")
-        self._tried = torch.from_numpy(
-            np.insert(tried, places[is_new], keys[is_new]) if len(tried) < MOST_TRIED else keys
-        )
-        return [by_hash[key] for key in keys[is_new].tolist()]
+    @property
+    def unsolved(self) -> int:
+        return int(np.count_nonzero(self._costs))
 
-    def _closest(self, words: list[Word], size_penalty: float) -> _Closest:
-        sizes = torch.tensor([len(word) for word in words])
-        distances = self._compare(self.renderer.render(padded(words)))
-        costs, choices = distances.addcmul(distances.abs(), (SYMBOL_COST * sizes).clamp(max=0.9)).min(1)
-        chosen = distances.gather(1, choices[:, None])[:, 0]
-        round_costs, round_choices = distances.add_(size_penalty * sizes).min(1)
-        return _Closest(words, choices, costs, chosen, round_choices, round_costs)
+    @override
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        super().load_state_dict(state)
+        for words, costs in ((self._chains, self._chain_costs), (self.best, self._costs)):
+            known = np.flatnonzero([*map(len, words)])
+            for kinds in np.array_split(known, 1 + len(known) // AT_ONCE) if len(known) else ():
+                images = self.draw(own := [words[kind] for kind in kinds])
+                found, costs[kinds] = self._measured(kinds, own, images, np.arange(len(own)))
+                self._graded[kinds] = [*map(self._grade, kinds, found, images)]
 
-    def _compare(self, images: Tensor) -> Tensor:
-        """Return (pictures, images) distances, which are `EXACT` for the same pixels."""
-        distances = pixel_distances(self._targets, pixel_features(images, self._pool))
-        for column, key in enumerate(fingerprints(images)):
-            if key in self._kinds:
-                distances[self._kinds[key], column] = EXACT
-        return distances
+    def _mutate(self, count: int, donors: list[Word], temperature: float) -> float:
+        """An exact reading can only get a better form, so it gets the edits that may keep its picture."""
+        chance, kinds, words = self.edits.chance, self.needy(count), []
+        for kind in kinds:
+            word = self._parent(kind)
+            if not self._costs[kind] and chance.random() < 0.4:
+                words.append(self._parts.regrouped(word, chance.choice(self.best)))
+            else:
+                words.append(self.edits.mutated(word, donors, regroups=not self._costs[kind]))
+        return self.offer(kinds, words, temperature) / count
+
+    def _fill(self, count: int, temperature: float) -> float:
+        gaps = [(kind, gap) for kind in self.needy(count, is_solved_too=False) if (gap := self._parts.gap(self._parent(kind)))]
+        if not gaps:
+            return 0.0
+        kinds = [kind for kind, _ in gaps]
+        fillings = self._parts.fillings([gap for _, gap in gaps], self.targets[kinds].numpy(), self.draw)
+        gain = self.offer([kind for kind in kinds for _ in range(2)], [*chain(*fillings)], temperature)
+        return gain / (FILLING_COST * count)
+
+    def _parent(self, kind: int) -> Word:
+        if not self._chains[kind] or self.edits.chance.random() < RETURN:
+            self._chains[kind], self._chain_costs[kind] = self.best[kind], self._costs[kind]
+        return self._chains[kind]
+
+    def _learn_yield(self, arm: int, gain: float) -> None:
+        self._yields[arm] += 0.02 * (gain - self._yields[arm])
+
+    def _admitted(self, words: list[Word]) -> list[int]:
+        rows = [at for at, word in enumerate(words) if 0 < len(word) <= self.task.max_length]
+        fits = self.task.grammar.admits(padded([words[at] for at in rows]), self.task.max_length)
+        return [at for at, fit in zip(rows, fits.tolist(), strict=True) if fit]
+
+    def _compare_with_all(self, words: list[Word], images: Array) -> None:
+        """A rough distance picks a word for each picture, and the exact one decides."""
+        rough, columns = rough_distances(self._features, pixel_features(torch.from_numpy(images), self._pool)).min(1)
+        kinds = np.flatnonzero(rough.numpy() <= self._costs + 1e-4)
+        self._keep_best(kinds, words, images, columns.numpy()[kinds])
+
+    def _measured(self, kinds: Array, words: list[Word], images: Array, columns: Array) -> tuple[Array, Array]:
+        """Return the distance and the cost of each pair."""
+        found = distances(self.targets.numpy(), kinds, images, columns)
+        return found, found * (1 + SYMBOL_COST * np.array([*map(len, words)])[columns])
+
+    def _keep_best(self, kinds: Array, words: list[Word], images: Array, columns: Array) -> Array:
+        found, costs = self._measured(kinds, words, images, columns)
+        for at in np.flatnonzero(costs <= self._costs[kinds]).tolist():
+            kind, word, cost = int(kinds[at]), words[columns[at]], costs[at]
+            if cost < self._costs[kind] or (cost == self._costs[kind] and self._rank(word) < self._rank(self.best[kind])):
+                self.best[kind], self._costs[kind], self._stale[kind], self._quiet = word, cost, 0, 0
+                self._graded[kind] = self._grade(kind, found[at], images[columns[at]])
+                self._chains[kind], self._chain_costs[kind] = word, cost
+                self._changed.add(kind)
+        return costs
+
+    def _grade(self, kind: int, distance: float, image: Array) -> float:
+        is_flawed = 0 < distance <= PIXEL_GRADES.close and has_flaw(self.targets[kind].numpy(), image)
+        return distance + PIXEL_GRADES.close * is_flawed
+
+    def _rank(self, word: Word) -> tuple[int, list[int], Word]:
+        return len(word), [-self._arities[symbol] for symbol in word], word
