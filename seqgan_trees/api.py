@@ -28,7 +28,7 @@ from seqgan_trees.grammar import (
     numbers,
 )
 from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
-from seqgan_trees.readers import Reader, ReaderTraining, Reading, ReadingTask, SearchReader, StripReader
+from seqgan_trees.readers import GridReader, Reader, ReaderTraining, Reading, ReadingTask, SearchReader, StripReader
 from seqgan_trees.renderers import Renderer, TreeRenderer
 from seqgan_trees.rewards import (
     CriticScorer,
@@ -62,6 +62,7 @@ __all__ = [
     "GRUPolicy",
     "Grammar",
     "GrammarError",
+    "GridReader",
     "ImageSet",
     "LSTMPolicy",
     "MonteCarloEstimator",

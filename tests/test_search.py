@@ -1,14 +1,17 @@
 """Default settings on a domain whose pictures do not run from left to right."""
 
+import random
 from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 
 import seqgan_trees as st
 from seqgan_trees.grammar import padded
 from seqgan_trees.readers.edits import TreeEdits
-from seqgan_trees.readers.search import Evolution
+from seqgan_trees.readers.parts import Gap, Parts
+from seqgan_trees.readers.search import Annealing
 
 from toys import ALGEBRA, BOXES, StripRenderer, draw_boxes, read, written_by_masks
 
@@ -38,7 +41,7 @@ def test_defaults_learn_the_trees_and_their_frequencies_and_read_without_a_netwo
 def test_search_sees_through_noise():
     renderer, trees = st.TreeRenderer(BOXES, draw_boxes), TREES[::20]
     noisy = renderer.render(BOXES.pack(trees)) + 30 * torch.randn(len(trees), *renderer.shape)
-    search = Evolution(noisy.clamp(0, 255).byte(), st.ReadingTask(BOXES, renderer, 12))
+    search = Annealing(noisy.clamp(0, 255).byte(), st.ReadingTask(BOXES, renderer, 12))
     for _ in range(10):
         metrics = search.step(0)
     assert metrics["read_exactly"] == 0
@@ -91,3 +94,68 @@ def test_one_mutation_often_regroups_a_tree_since_like_pictures_lie_that_way(bef
 def test_the_length_limit_follows_from_the_grammar_and_the_canvas(rules, side, limit):
     grammar, blank = st.TypedGrammar.from_lark(rules), torch.zeros(1, side, side, dtype=torch.uint8)
     assert st.Trainer(grammar, st.TreeRenderer(grammar, lambda _: blank), [blank]).config.max_length == limit
+
+
+def layers():
+    rules = """
+        start: "+" start start -> union | "-" start start -> difference | "disc" N N R -> disc
+        %declare N R
+        %ignore " "
+    """
+    grammar = st.TypedGrammar.from_lark(rules, terminals={"N": range(4, 32, 3), "R": [2, 6, 9, 12]})
+    ys, xs = np.ogrid[:32, :32]
+
+    def draw(tree):
+        if tree.symbol.name != "disc":
+            return {"union": np.logical_or, "difference": np.greater}[tree.symbol.name](*map(draw, tree.children))
+        x, y, r = (child.value for child in tree.children)
+        return (xs - x) ** 2 + (ys - y) ** 2 <= r * r
+
+    return st.ReadingTask(grammar, st.TreeRenderer(grammar, draw), 20)
+
+
+def test_two_probes_find_the_very_part_that_drawing_all_of_them_would():
+    task = layers()
+    grammar, render = task.grammar, lambda words: task.renderer.render(padded(words)).numpy()
+    parts, chance = Parts(task, TreeEdits(grammar)), random.Random(0)
+    assert parts
+    word = grammar.encode(grammar.parse("+ - disc 16 16 12 disc 10 10 6 disc 25 25 6"))
+    discs = [grammar.encode(grammar.parse(f"disc {x} {y} {r}")) for x in range(4, 32, 3) for y in range(4, 32, 3) for r in (2, 6, 9, 12)]
+    for at in (2, 6, 10):
+        gap = Gap(word[:at], grammar.candidates(None), word[at + 4 :])
+        target = render([gap.filled(chance.choice(discs))]) ^ np.uint8(255) * (torch.rand(32, 32) < 0.1).numpy()
+        [[best, _]] = parts.fillings([gap], target, render)
+        errors = (render([best, *map(gap.filled, discs)]) != target).sum((1, 2, 3))
+        assert errors[0] == errors.min()
+
+
+def test_a_small_missing_part_is_never_close():
+    task = layers()
+    whole, body = (task.grammar.encode(task.grammar.parse(text)) for text in ("- disc 16 16 12 disc 13 13 2", "disc 16 16 12"))
+    search = Annealing(task.renderer.render(padded([whole])), task)
+    search.share([body])
+    assert search.metrics() | {"search_distance": 0} == {"read_exactly": 0, "read_closely": 0, "read_roughly": 1, "search_distance": 0}
+
+
+def test_small_parts_are_found_and_like_pictures_settle_on_one_form():
+    task = layers()
+    texts = [f"- disc 16 16 12 + disc {16 + apart} {y} 2 disc {16 - apart} {y} 2" for apart in (3, 6) for y in (10, 13, 16, 19, 22)]
+    search = Annealing(task.renderer.render(task.grammar.pack(map(task.grammar.parse, texts))), task)
+    for _ in range(12):
+        search.step(0.5)
+    forms = [f"- - disc 16 16 12 disc {16 - apart} {y} 2 disc {16 + apart} {y} 2" for apart in (3, 6) for y in (10, 13, 16, 19, 22)]
+    assert [task.grammar.to_text(task.grammar.decode(word)) for word in search.words()] == forms
+
+
+def test_the_network_learns_from_search_to_read_pictures_that_it_has_not_seen():
+    task, chance = layers(), random.Random(0)
+    texts = sorted({"+ disc {} 7 6 disc {} {} 2".format(*chance.choices(range(4, 32, 3), k=2), chance.choice((19, 22, 25))) for _ in range(400)})
+    chance.shuffle(texts)
+    pictures = task.renderer.render(task.grammar.pack(map(task.grammar.parse, texts)))
+    reader = st.GridReader(task.renderer.shape, task.grammar.values)
+    st.check(reader, renderer=task.renderer)
+    training = reader.learn(pictures[40:], task)
+    for done in range(12):
+        training.step(done / 12)
+    guesses = task.renderer.render(reader.network.sample(pictures[:40], task.grammar, 20, 0.1))
+    assert (guesses == pictures[:40]).flatten(1).all(1).sum() >= 25

@@ -9,6 +9,7 @@ Elsewhere the ratings are poor, and search learns to ask for few.
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -52,13 +53,19 @@ class Parts:
     def __bool__(self) -> bool:
         return len(self._words) >= FEWEST_PARTS
 
-    def regrouped(self, word: Word, model: Word) -> Word:
-        """Put the word's parts, in any order, under the combiners of the `model`."""
-        parts, spans = [word[at:stop] for at, stop in self._spans(word)], self._spans(model)
-        if len(spans) > len(parts):
+    def regrouped(self, word: Word, model: Word | None) -> Word:
+        """Put the word's parts in any order: under the combiners of the `model`, or else in a chain of any."""
+        chance, parts = self._edits.chance, [word[at:stop] for at, stop in self._spans(word)]
+        chance.shuffle(parts)
+        if not parts or (model and len(self._spans(model)) > len(parts)):
             return word
+        if not model:
+            places = zip(word, self._edits.places(word), strict=True)
+            at, place = next((at, place) for at, (symbol, place) in enumerate(places) if symbol in self._heads | self._combiners)
+            links = chance.choices(sorted(place & self._combiners) or [word[at]], k=len(parts) - 1)
+            return [*word[:at], *links, *chain(*parts), *word[self._edits.stop(word, at) :]]
         regrouped = list(model)
-        for (at, stop), part in zip(spans[::-1], self._edits.chance.sample(parts, len(spans)), strict=True):
+        for (at, stop), part in zip(self._spans(model)[::-1], parts, strict=False):
             regrouped[at:stop] = part
         return regrouped
 

@@ -117,9 +117,14 @@ class Annealing(ReaderTraining):
         weights = torch.from_numpy(needs + 1e-9) * self._kind.bincount().sqrt()
         return torch.multinomial(weights, count, replacement=True).tolist()
 
+    def exemplary(self, count: int) -> list[int]:
+        """Draw kinds to learn from: the exact readings far more often than the others."""
+        weights = torch.from_numpy(np.where(self._costs > 0, 0.1, 1) * np.isfinite(self._costs))
+        return torch.multinomial(weights, count, replacement=True).tolist()
+
     def offer(self, kinds: Sequence[int], words: list[Word], temperature: float) -> float:
         """Try each word on its kind's picture, and some on all. Return the summed logarithms of the gains."""
-        kept = self._admitted(words)
+        kept = self.admitted(words)
         if not kept:
             return 0.0
         kinds, words = [kinds[at] for at in kept], [words[at] for at in kept]
@@ -138,7 +143,7 @@ class Annealing(ReaderTraining):
 
     def share(self, words: list[Word]) -> None:
         """Try these words on all pictures."""
-        words = [words[at] for at in self._admitted(words)]
+        words = [words[at] for at in self.admitted(words)]
         for first in range(0, len(words), AT_ONCE):
             self._compare_with_all(own := words[first : first + AT_ONCE], self.draw(own))
 
@@ -177,7 +182,7 @@ class Annealing(ReaderTraining):
     @property
     def distances(self) -> list[float]:
         """Each picture's from its best tree. One with a wrong part is never close."""
-        return [*self._graded[self._kind].tolist()]
+        return [*self._graded[self._kind.numpy()].tolist()]
 
     @property
     def unsolved(self) -> int:
@@ -199,7 +204,7 @@ class Annealing(ReaderTraining):
         for kind in kinds:
             word = self._parent(kind)
             if not self._costs[kind] and chance.random() < 0.4:
-                words.append(self._parts.regrouped(word, chance.choice(self.best)))
+                words.append(self._parts.regrouped(word, chance.choice(self.best) if chance.random() < 0.3 else None))
             else:
                 words.append(self.edits.mutated(word, donors, regroups=not self._costs[kind]))
         return self.offer(kinds, words, temperature) / count
@@ -221,9 +226,11 @@ class Annealing(ReaderTraining):
     def _learn_yield(self, arm: int, gain: float) -> None:
         self._yields[arm] += 0.02 * (gain - self._yields[arm])
 
-    def _admitted(self, words: list[Word]) -> list[int]:
+    def admitted(self, words: list[Word]) -> list[int]:
+        """Return the indices of the words that the policy could write."""
         rows = [at for at, word in enumerate(words) if 0 < len(word) <= self.task.max_length]
-        fits = self.task.grammar.admits(padded([words[at] for at in rows]), self.task.max_length)
+        batch, grammar = padded([words[at] for at in rows]), self.task.grammar
+        fits = grammar.admits(batch, self.task.max_length) & (grammar.trim(batch) == batch).all(1)
         return [at for at, fit in zip(rows, fits.tolist(), strict=True) if fit]
 
     def _compare_with_all(self, words: list[Word], images: Array) -> None:

@@ -11,7 +11,7 @@ from seqgan_trees.critics import Critic, PatchCritic, SequenceCritic
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, SequenceGrammar
 from seqgan_trees.policies import LSTMPolicy, Policy, SequencePolicy
-from seqgan_trees.readers import Reader, SearchReader, StripReader
+from seqgan_trees.readers import GridReader, Reader, SearchReader, StripReader
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.ink import fingerprints
 from seqgan_trees.rewards import RewardEstimator, ValueEstimator
@@ -76,7 +76,7 @@ class Choices:
         if (
             not start
             or not start.reader
-            or isinstance(start.reader, SearchReader)
+            or type(start.reader) is SearchReader
             or self.config.reader != "auto"
         ):
             return None
@@ -88,8 +88,11 @@ class Choices:
         _, channels, height, width = pictures.shape
         kind = self.config.reader
         if kind == "search" or (kind == "auto" and not _are_strips(pictures)):
-            self.made["reader"] = "SearchReader, which suits any picture"
-            return [SearchReader()]
+            if kind == "search" or _have_few_kinds(pictures) or (self.resumed and "readers" not in self.resumed):
+                self.made["reader"] = "SearchReader, which suits any picture"
+                return [SearchReader()]
+            self.made["reader"] = "GridReader: search and a network, for many different pictures"
+            return [GridReader((channels, height, width), self.grammar.values)]
         network = StripReader((channels, height, width), self.grammar.transcription.size)
         if kind == "network" or not _have_few_kinds(pictures):
             self.made["reader"] = "StripReader, a network for many different pictures on a wide canvas"
