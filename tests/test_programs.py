@@ -20,16 +20,23 @@ ROOT = Path(__file__).parents[1]
 SAVED = ROOT / "tests" / "runs" / "format-1"
 
 
-def python(*arguments, cwd, **environment):
+def python(*arguments, cwd, status=0, **environment):
     command = [sys.executable, *map(str, arguments)]
     done = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == status, done.stderr
     return done
 
 
 def test_the_example_runs_on_the_stand_in_without_tex(tmp_path):
     done = python(
-        ROOT / "examples/arxiv_formulas.py", "--iterations", 1, "--out", "run", cwd=tmp_path, PATH=""
+        ROOT / "examples/arxiv_formulas.py",
+        "--iterations",
+        1,
+        "--out",
+        "run",
+        cwd=tmp_path,
+        status=3,
+        PATH="",
     )
     generator = st.load(tmp_path / "run")
     assert done.stdout.splitlines() == [generator.grammar.to_text(tree) for tree in generator.sample(10, 0)]
@@ -50,8 +57,9 @@ def test_each_preset_trains_with_its_own_settings(name, pictures, thesis, typese
 
 def test_the_example_and_the_command_train_the_same_run(pictures, tmp_path):
     options = ("--preset", "thesis-1", "--iterations", "1", "--seed", "3", "--out")
-    python(ROOT / "examples/arxiv_formulas.py", "--data", pictures, *options, "a", cwd=tmp_path)
-    cli.main(["train", str(pictures), *options, str(tmp_path / "b")])
+    python(ROOT / "examples/arxiv_formulas.py", "--data", pictures, *options, "a", cwd=tmp_path, status=3)
+    with pytest.raises(SystemExit, match="3"):  # one iteration of the game learns nothing
+        cli.main(["train", str(pictures), *options, str(tmp_path / "b")])
     for name in ("run.json", "metrics.jsonl", "samples.png"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
 

@@ -49,7 +49,9 @@ def open_files(path: Path, content: bytes | None = None, *, within: bool = False
             if content is None and path.is_dir():
                 files = _visible(_in_folder(path, within), path, 0)
             else:
-                file = stack.enter_context(path.open("rb") if content is None else io.BytesIO(content))
+                file: IO[bytes] = (
+                    stack.enter_context(path.open("rb")) if content is None else io.BytesIO(content)
+                )
                 file = file if file.seekable() else io.BytesIO(file.read(LARGEST_FILE + 1))
                 files = _visible(_in_file(path.name, file, stack), path, file.seek(0, os.SEEK_END))
         except DAMAGE as error:

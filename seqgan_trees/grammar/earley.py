@@ -56,4 +56,4 @@ class _Lexed(lark.lexer.Lexer):
     def __init__(self, _: object) -> None: ...
 
     def lex(self, tokens: Any) -> Iterator[lark.Token]:  # type: ignore[override]
-        return iter(tokens)
+        yield from tokens

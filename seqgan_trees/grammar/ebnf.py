@@ -202,7 +202,7 @@ def _cases(part: Any) -> int:
     counts = [_cases(child) for child in part.children]
     if part.data != "expr":
         return math.prod(counts) if part.data == "expansion" else sum(counts) + (part.data == "maybe")
-    operator, *bounds = part.children[1:]
+    operator, *bounds = map(str, part.children[1:])
     if not bounds:
         return {"?": counts[0] + 1, "*": 2}.get(operator, 1)
     least, most = int(bounds[0]), int(bounds[-1])

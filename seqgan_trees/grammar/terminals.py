@@ -1,4 +1,4 @@
-"""The texts of a terminal: all that its regular expression matches, those that a user lists, or a few examples."""
+"""The texts of a terminal: all that its pattern matches, those that a user lists, or a few examples."""
 
 import re
 import string

@@ -129,7 +129,7 @@ def assemble(symbols: Sequence[Symbol], counts: Sequence[int] | None = None) -> 
     for symbol, count in zip(symbols[::-1], (counts or [s.arity for s in symbols])[::-1], strict=True):
         if count > symbol.arity:
             raise GrammarError(f"'{symbol.name}' has arity {symbol.arity}, but got {count} operands")
-        # A drawing function gets a new tree for each picture, and the frozen constructor takes thrice as long.
+        # Each picture needs a new tree, and the frozen constructor takes thrice as long.
         _set_symbol(node := object.__new__(Tree), symbol)
         if count:
             _set_children(node, tuple(built[: -count - 1 : -1]))

@@ -73,15 +73,16 @@ def ink_extent(images: Tensor) -> Tensor:
 def components(is_inked: Array) -> tuple[Array, Array]:
     """Number the connected shapes of (height, width) bool from 1. Also return (shapes, 4): each one's box."""
     labels, boxes = np.zeros(is_inked.shape, np.int64), [(0, 0, 0, 0)]
-    for first in np.ndindex(is_inked.shape):
+    height, width = is_inked.shape
+    for first in np.ndindex(height, width):
         if is_inked[first] and not labels[first]:
             labels[first], waiting = len(boxes), [first]
             top, bottom, left, right = first[0], 0, first[1], 0
             while waiting:
                 y, x = waiting.pop()
                 top, bottom, left, right = min(top, y), max(bottom, y + 1), min(left, x), max(right, x + 1)
-                for row in range(max(0, y - 1), min(len(labels), y + 2)):
-                    for column in range(max(0, x - 1), min(labels.shape[1], x + 2)):
+                for row in range(max(0, y - 1), min(height, y + 2)):
+                    for column in range(max(0, x - 1), min(width, x + 2)):
                         if is_inked[row, column] and not labels[row, column]:
                             labels[row, column] = len(boxes)
                             waiting.append((row, column))

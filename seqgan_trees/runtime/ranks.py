@@ -112,8 +112,9 @@ def _job() -> Any:
         return None
     if distributed.is_torchelastic_launched() and not distributed.is_initialized():
         # The launcher's store outlives a restart, with the dead ranks' addresses in it.
-        store, own, count = next(distributed.rendezvous("env://"))
-        attempt = distributed.PrefixStore(f"attempt {os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
+        store, own, count = next(distributed.rendezvous("env://"))  # type: ignore[attr-defined]
+        prefix = f"attempt {os.environ.get('TORCHELASTIC_RESTART_COUNT')}"
+        attempt = distributed.PrefixStore(prefix, store)  # type: ignore[attr-defined]
         try:
             distributed.init_process_group("gloo", store=attempt, rank=own, world_size=count)
         except RuntimeError as error:

@@ -20,6 +20,7 @@ from seqgan_trees.runtime.jit import Array
 
 LONGEST = 300  # symbols
 HOPELESS = 6.0  # nats behind the best transcript
+SPACE_COST = 2.0  # nats: a space that is not there does more harm than a missing one
 MOST_CANDIDATES, FEATURES = 4, 13
 UNSEEN = {*SPACES.values(), r"\limits"}
 LOOK_ALIKES = {
@@ -83,11 +84,14 @@ class _Option(NamedTuple):
 
 
 def _merged(grammar: Grammar, ended: Ended) -> list[_Option]:
-    """Add up the probabilities of the beams that say the same."""
+    """Add up the probabilities of the beams that say the same, and let the plainest stand for them."""
     words: dict[str, Word] = {}
     strict: dict[str, float] = defaultdict(float)
     loose: dict[str, float] = defaultdict(float)
-    for score, word in ended:
+    spaces = {index for index, symbol in enumerate(grammar.alphabet) if "space" in symbol.name}
+    for score, word in sorted(
+        ended, key=lambda beam: SPACE_COST * sum(s in spaces for s in beam[1]) - beam[0]
+    ):
         words.setdefault(text := plain_text(grammar, word), word)
         strict[text] += (probability := math.exp(max(score, -60)))
         loose[SIZING.sub("", text)] += probability
