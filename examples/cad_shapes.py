@@ -1,6 +1,6 @@
 """Learn furniture silhouettes as constructive solid geometry, on the CAD set of CSGNet (Sharma et al. 2018).
 
-DATA is an .npz file with the 64x64 pictures `train` and `val`, and the grammar's `primitives` with their `names`.
+DATA is an .npz file with the 64x64 pictures `train` and `val`, and the `primitives` with their `names`.
 """
 
 import argparse
@@ -46,7 +46,9 @@ def main():
     readings = trainer.generator.read(data["val"])
     print(f"Reading took {(time.perf_counter() - start) / len(readings):.2f} s a picture.")
     for name, trees in {"readings.txt": readings, "samples.txt": trainer.sample(1000, seed=0)}.items():
-        (options.out / name).write_text("".join(f"{grammar.to_text(tree) if tree else ''}\n" for tree in trees))
+        (options.out / name).write_text(
+            "".join(f"{grammar.to_text(tree) if tree else ''}\n" for tree in trees)
+        )
         print(f"Wrote {options.out / name}")
 
 

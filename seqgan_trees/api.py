@@ -28,7 +28,15 @@ from seqgan_trees.grammar import (
     numbers,
 )
 from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
-from seqgan_trees.readers import GridReader, Reader, ReaderTraining, Reading, ReadingTask, SearchReader, StripReader
+from seqgan_trees.readers import (
+    GridReader,
+    Reader,
+    ReaderTraining,
+    Reading,
+    ReadingTask,
+    SearchReader,
+    StripReader,
+)
 from seqgan_trees.renderers import Renderer, TreeRenderer
 from seqgan_trees.rewards import (
     CriticScorer,

@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,15 @@ def run_example(name, *arguments):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "argv", [name, *map(str, arguments)])
         runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+
+
+@contextmanager
+def suppress_failed_training():
+    """Cut down to two iterations, a run may learn nothing, and says so by its status."""
+    try:
+        yield
+    except SystemExit as stop:
+        assert stop.code == 3  # noqa: PT017
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -49,7 +59,8 @@ def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
                     assert result.returncode == 0, result.stderr
                 else:
                     assert program == "seqgan-trees"
-                    cli.main(arguments)
+                    with suppress_failed_training():
+                        cli.main(arguments)
         else:
             assert language == "toml"
             Path("settings.toml").write_text(block, encoding="utf-8")

@@ -143,6 +143,9 @@ def test_only_the_same_run_resumes(tmp_path):
             config=GAME,
         )
     st.export(tmp_path, tmp_path / "small")
+    make_trainer(tmp_path / "rollouts", estimator=st.MonteCarloEstimator(2)).fit(iterations=1, progress=False)
+    with pytest.raises(st.RunError, match=r"estimator.settings.rollouts was 2, and is now 50"):
+        make_trainer(tmp_path / "rollouts", resume=True, estimator=st.MonteCarloEstimator(50, share=False))
     with pytest.raises(st.RunError, match="no checkpoint to resume from"):
         make_trainer(tmp_path / "small", resume=True)
     (tmp_path / "checkpoint.npz").write_bytes((tmp_path / "checkpoint.npz").read_bytes()[:-99])

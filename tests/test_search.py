@@ -107,7 +107,9 @@ def layers():
 
     def draw(tree):
         if tree.symbol.name != "disc":
-            return {"union": np.logical_or, "difference": np.greater}[tree.symbol.name](*map(draw, tree.children))
+            return {"union": np.logical_or, "difference": np.greater}[tree.symbol.name](
+                *map(draw, tree.children)
+            )
         x, y, r = (child.value for child in tree.children)
         return (xs - x) ** 2 + (ys - y) ** 2 <= r * r
 
@@ -120,10 +122,17 @@ def test_two_probes_find_the_very_part_that_drawing_all_of_them_would():
     parts, chance = Parts(task, TreeEdits(grammar)), random.Random(0)
     assert parts
     word = grammar.encode(grammar.parse("+ - disc 16 16 12 disc 10 10 6 disc 25 25 6"))
-    discs = [grammar.encode(grammar.parse(f"disc {x} {y} {r}")) for x in range(4, 32, 3) for y in range(4, 32, 3) for r in (2, 6, 9, 12)]
+    discs = [
+        grammar.encode(grammar.parse(f"disc {x} {y} {r}"))
+        for x in range(4, 32, 3)
+        for y in range(4, 32, 3)
+        for r in (2, 6, 9, 12)
+    ]
     for at in (2, 6, 10):
         gap = Gap(word[:at], grammar.candidates(None), word[at + 4 :])
-        target = render([gap.filled(chance.choice(discs))]) ^ np.uint8(255) * (torch.rand(32, 32) < 0.1).numpy()
+        target = (
+            render([gap.filled(chance.choice(discs))]) ^ np.uint8(255) * (torch.rand(32, 32) < 0.1).numpy()
+        )
         [[best, _]] = parts.fillings([gap], target, render)
         errors = (render([best, *map(gap.filled, discs)]) != target).sum((1, 2, 3))
         assert errors[0] == errors.min()
@@ -131,25 +140,48 @@ def test_two_probes_find_the_very_part_that_drawing_all_of_them_would():
 
 def test_a_small_missing_part_is_never_close():
     task = layers()
-    whole, body = (task.grammar.encode(task.grammar.parse(text)) for text in ("- disc 16 16 12 disc 13 13 2", "disc 16 16 12"))
+    whole, body = (
+        task.grammar.encode(task.grammar.parse(text))
+        for text in ("- disc 16 16 12 disc 13 13 2", "disc 16 16 12")
+    )
     search = Annealing(task.renderer.render(padded([whole])), task)
     search.share([body])
-    assert search.metrics() | {"search_distance": 0} == {"read_exactly": 0, "read_closely": 0, "read_roughly": 1, "search_distance": 0}
+    assert search.metrics() | {"search_distance": 0} == {
+        "read_exactly": 0,
+        "read_closely": 0,
+        "read_roughly": 1,
+        "search_distance": 0,
+    }
 
 
 def test_small_parts_are_found_and_like_pictures_settle_on_one_form():
     task = layers()
-    texts = [f"- disc 16 16 12 + disc {16 + apart} {y} 2 disc {16 - apart} {y} 2" for apart in (3, 6) for y in (10, 13, 16, 19, 22)]
+    texts = [
+        f"- disc 16 16 12 + disc {16 + apart} {y} 2 disc {16 - apart} {y} 2"
+        for apart in (3, 6)
+        for y in (10, 13, 16, 19, 22)
+    ]
     search = Annealing(task.renderer.render(task.grammar.pack(map(task.grammar.parse, texts))), task)
     for _ in range(12):
         search.step(0.5)
-    forms = [f"- - disc 16 16 12 disc {16 - apart} {y} 2 disc {16 + apart} {y} 2" for apart in (3, 6) for y in (10, 13, 16, 19, 22)]
+    forms = [
+        f"- - disc 16 16 12 disc {16 - apart} {y} 2 disc {16 + apart} {y} 2"
+        for apart in (3, 6)
+        for y in (10, 13, 16, 19, 22)
+    ]
     assert [task.grammar.to_text(task.grammar.decode(word)) for word in search.words()] == forms
 
 
 def test_the_network_learns_from_search_to_read_pictures_that_it_has_not_seen():
     task, chance = layers(), random.Random(0)
-    texts = sorted({"+ disc {} 7 6 disc {} {} 2".format(*chance.choices(range(4, 32, 3), k=2), chance.choice((19, 22, 25))) for _ in range(400)})
+    texts = sorted(
+        {
+            "+ disc {} 7 6 disc {} {} 2".format(
+                *chance.choices(range(4, 32, 3), k=2), chance.choice((19, 22, 25))
+            )
+            for _ in range(400)
+        }
+    )
     chance.shuffle(texts)
     pictures = task.renderer.render(task.grammar.pack(map(task.grammar.parse, texts)))
     reader = st.GridReader(task.renderer.shape, task.grammar.values)

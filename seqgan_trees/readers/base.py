@@ -63,7 +63,7 @@ class Reader(nn.Module, Part, ABC):
         """Return a reading for each picture, with a whole tree of the task's grammar or `None`."""
 
     def learn(self, pictures: Any, task: ReadingTask, known: Sequence[Word] = ()) -> "ReaderTraining":
-        """Start on a trainer's pictures. `known` may have an exact word, or an empty one, for each."""
+        """Start on a trainer's pictures. `known` may have an earlier reader's guess at each."""
         return SinglePass(self, pictures, task)
 
     def for_grammar(self, old: Grammar, new: Grammar) -> Self:
@@ -87,8 +87,8 @@ class ReaderTraining(Stateful, ABC):
     def is_done(self) -> bool:
         """Whether more time would gain nothing."""
 
-    def exact_words(self) -> list[Word]:
-        """Return only the readings that are beyond doubt, for a reader that takes over."""
+    def guesses(self) -> list[Word]:
+        """Return the doubtful readings too, for a reader that takes over."""
         return self.words()
 
 

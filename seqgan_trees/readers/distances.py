@@ -8,11 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from seqgan_trees.grammar import Word, padded
+from seqgan_trees.renderers import Renderer
 from seqgan_trees.runtime.jit import Array, across_cores, kernel
 
 GAP = 12  # what a column more or less costs, beside its ink, in grey levels
 SLACK = 16  # columns by which two pictures may drift apart, beside their difference in width
 REACH = 3  # rows by which one may lie higher
+DRAWN_AT_ONCE = 512
 SOLVED = 0.995  # the share of exact readings at which a reader's work is done
 
 
@@ -52,6 +55,16 @@ def mismatch(first: Tensor, second: Tensor) -> Tensor:
     distances = np.zeros(len(first), np.float32)
     across_cores(lambda rows: _compare(firsts, seconds, rows, distances), len(first), least=32)
     return torch.from_numpy(distances)
+
+
+def mismatches(pictures: Tensor, words: Sequence[Word], renderer: Renderer) -> list[float]:
+    """Return each word's `mismatch` with its picture, and infinity for an empty one."""
+    found = torch.full((len(words),), torch.inf)
+    rows = [row for row, word in enumerate(words) if word]
+    for first in range(0, len(rows), DRAWN_AT_ONCE):
+        own = rows[first : first + DRAWN_AT_ONCE]
+        found[own] = mismatch(pictures[own], renderer.render(padded([words[row] for row in own])))
+    return found.tolist()
 
 
 @kernel

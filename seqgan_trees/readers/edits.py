@@ -87,14 +87,16 @@ class TreeEdits:
     def jittered(self, word: Word, share: float) -> Word:
         """Swap about this share of the leaves for others, mostly near ones."""
         return [
-            self._swap(word, at, place, ())[0] if not self._arities[word[at]] and self.chance.random() < share else word[at]
+            self._swap(word, at, place, ())[0]
+            if not self._arities[word[at]] and self.chance.random() < share
+            else word[at]
             for at, place in enumerate(self.places(word))
         ]
 
     # Each change returns a new subtree for the one `at` a position, or [] if it finds none for the `place`.
 
     def _swap(self, word: Word, at: int, place: Place, donors: Sequence[Word]) -> Word:
-        """Take another symbol, often a near one: by its value, or else as sizes tend to be listed in order."""
+        """Take another symbol, often a near one: by its value, or else in the alphabet's order."""
         alike, chance = self._alike[place, self._arities[word[at]]], self.chance
         step = chance.choice((-1, 1)) * int((1 + len(alike) / 8) ** chance.random() ** 2)
         beside = bisect_left(alike, self._order[word[at]], key=self._order.__getitem__) + step
@@ -176,9 +178,7 @@ class TreeEdits:
         offers = (self.chance.choice(parts) for _ in range(GRAFT_TRIES))
         return next((part for part in offers if part[0] in place), [])
 
-    def _pick(
-        self, odds: Array, place: Place, heads: tuple[int, ...], arity: int | None = None
-    ) -> Word:
+    def _pick(self, odds: Array, place: Place, heads: tuple[int, ...], arity: int | None = None) -> Word:
         """Return a symbol for the place, if there is one whose first operands can have these heads."""
         if (key := (place, heads, arity)) not in self._fitting:
             symbols = sorted(place) if arity is None else self._alike[place, arity]

@@ -1,4 +1,4 @@
-"""A reader for any picture, in which a network and search improve each other: expert iteration (Anthony et al. 2017)."""
+"""A reader for any picture: a network and search improve each other (expert iteration, Anthony 2017)."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -34,7 +34,7 @@ class GridReader(SearchReader):
 
     @override
     def learn(self, pictures: Tensor, task: ReadingTask, known: Sequence[Word] = ()) -> ReaderTraining:
-        return ExpertIteration(self, pictures, task)
+        return ExpertIteration(self, pictures, task, known)
 
     @override
     def for_grammar(self, old: Grammar, new: Grammar) -> Self:
@@ -60,8 +60,8 @@ class ExpertIteration(Annealing):
 
     SAVED = (*Annealing.SAVED, "_reader", "_optimiser")
 
-    def __init__(self, reader: GridReader, real: Tensor, task: ReadingTask) -> None:
-        super().__init__(real, task)
+    def __init__(self, reader: GridReader, real: Tensor, task: ReadingTask, known: Sequence[Word]) -> None:
+        super().__init__(real, task, known)
         self._reader, self._optimiser = reader, Muon(reader.network, weight_decay=0.03, mixed=True)
 
     @override
@@ -80,11 +80,15 @@ class ExpertIteration(Annealing):
         words = [self.best[kind] for kind in kinds[:count]] + varied
         images = torch.cat([self.targets[kinds[:count]], torch.from_numpy(self.draw(varied))])
         # Batches are of like lengths, so that little is padding.
-        batches = (torch.tensor([*map(len, words)]) * (1 + torch.rand(len(words)))).argsort().tensor_split(BATCHES)
+        batches = (
+            (torch.tensor([*map(len, words)]) * (1 + torch.rand(len(words)))).argsort().tensor_split(BATCHES)
+        )
         losses = []
         for index in torch.randperm(BATCHES).tolist():
             with mixed_precision(device_of(network)):
-                loss = network.loss(images[batches[index]], padded([words[at] for at in batches[index].tolist()]))
+                loss = network.loss(
+                    images[batches[index]], padded([words[at] for at in batches[index].tolist()])
+                )
             self._optimiser.descend(loss, learning_rate)
             losses.append(loss.detach())
         return ranks.mean(float(torch.stack(losses).mean()))

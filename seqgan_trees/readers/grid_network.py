@@ -48,7 +48,7 @@ class GridNetwork(nn.Module):
         self.output, self.next_number = nn.Linear(2 * width, len(values)), nn.Linear(2 * width, FEATURES)
 
     def see(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Look at (batch, channels, height, width) uint8. Return (batch, cells, CHANNELS) and (batch, 1, width)."""
+        """Turn (batch, channels, height, width) uint8 into (batch, cells, CHANNELS) and a code for each."""
         pixels = images.to(device_of(self), self.output.weight.dtype) / 128
         pixels = functional.avg_pool2d(pixels, self.pool, ceil_mode=True) if self.pool > 1 else pixels
         maps = self.stem(pixels.contiguous(memory_format=torch.channels_last))

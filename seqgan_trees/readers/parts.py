@@ -1,15 +1,13 @@
-"""Finding the best part for a place in a tree at the price of two pictures, where pictures are made of layers.
+"""Finding the best part for a place in a tree at the price of two pictures, where pictures have layers.
 
-A *part* is a subtree with no combiner, which is an operator that can hold itself and one more operand. If each
-pixel of a picture depends on the same pixel of a part's own, then drawing the tree once with a full part and
-once with an empty one gives that dependence: Shannon's expansion. One matrix product then rates all parts.
-Elsewhere the ratings are poor, and search learns to ask for few.
+If each pixel of a picture depends on the same pixel of a part's own, then drawing the tree once with a full
+part and once with an empty one gives that dependence: Shannon's expansion. One matrix product then rates all
+parts. Elsewhere the ratings are poor, and search learns to ask for few.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +17,7 @@ from torch import Tensor
 from seqgan_trees.grammar import Word, padded, unpadded
 from seqgan_trees.readers.base import ReadingTask
 from seqgan_trees.readers.edits import Place, TreeEdits
+from seqgan_trees.readers.forms import Forms
 from seqgan_trees.readers.pixels import pixel_features
 from seqgan_trees.runtime.jit import Array, kernel
 from seqgan_trees.runtime.randomness import generator
@@ -44,40 +43,27 @@ class Parts:
     """All that it keeps follows from the grammar and the renderer. It takes its chances from the `edits`."""
 
     def __init__(self, task: ReadingTask, edits: TreeEdits) -> None:
-        self._task, self._edits, takes = task, edits, edits.takes
-        self._combiners = {s for s, places in enumerate(takes) if len(places) == 2 and s in places[0] | places[1]}
-        self._heads = frozenset().union(*(place for s in self._combiners for place in takes[s])) - self._combiners
+        self._task, self._edits, self._forms = task, edits, Forms(edits)
+        self._combiners, self._heads = self._forms.combiners, self._forms.heads
         self._probes: dict[Place, tuple[list[Word], Tensor, Tensor]] = {}
         self._own = TreeEdits(task.grammar)
 
     def __bool__(self) -> bool:
         return len(self._words) >= FEWEST_PARTS
 
-    def regrouped(self, word: Word, model: Word | None) -> Word:
-        """Put the word's parts in any order: under the combiners of the `model`, or else in a chain of any."""
-        chance, parts = self._edits.chance, [word[at:stop] for at, stop in self._spans(word)]
-        chance.shuffle(parts)
-        if not parts or (model and len(self._spans(model)) > len(parts)):
-            return word
-        if not model:
-            places = zip(word, self._edits.places(word), strict=True)
-            at, place = next((at, place) for at, (symbol, place) in enumerate(places) if symbol in self._heads | self._combiners)
-            links = chance.choices(sorted(place & self._combiners) or [word[at]], k=len(parts) - 1)
-            return [*word[:at], *links, *chain(*parts), *word[self._edits.stop(word, at) :]]
-        regrouped = list(model)
-        for (at, stop), part in zip(self._spans(model)[::-1], parts, strict=False):
-            regrouped[at:stop] = part
-        return regrouped
-
     def gap(self, word: Word) -> Gap | None:
         """Take a part out, or make room for one under a new combiner, or move one with its combiner."""
-        edits, chance, spans = self._edits, self._edits.chance, self._spans(word)
+        edits, chance, spans = self._edits, self._edits.chance, self._forms.spans(word)
         if spans and chance.random() < 0.3:
             at, stop = chance.choice(spans)
             return Gap(word[:at], edits.places(word)[at], word[stop:])
         if len(spans) > 1 and (chance.random() < 0.6 or len(word) + self._smallest >= self._task.max_length):
-            word = self._without(word, *chance.choice(spans))
-        seats = [(at, place) for at, place in enumerate(edits.places(word)) if not place.isdisjoint(self._combiners)]
+            word = self._forms.without(word, *chance.choice(spans))
+        seats = [
+            (at, place)
+            for at, place in enumerate(edits.places(word))
+            if not place.isdisjoint(self._combiners)
+        ]
         if not seats:
             return None
         at, place = seats[0] if chance.random() < 0.3 else chance.choice(seats)
@@ -88,8 +74,10 @@ class Parts:
             return Gap([*word[:at], combiner, *word[at:stop]], second, word[stop:])
         return Gap([*word[:at], combiner], first, word[at:]) if word[at] in second else None
 
-    def fillings(self, gaps: Sequence[Gap], targets: Array, draw: Callable[[list[Word]], Array]) -> list[list[Word]]:
-        """Return for each gap the word with the best part for its (channels, height, width) target, and another."""
+    def fillings(
+        self, gaps: Sequence[Gap], targets: Array, draw: Callable[[list[Word]], Array]
+    ) -> list[list[Word]]:
+        """Fill each gap with the best part for its (channels, height, width) target, and with a runner-up."""
         chance, probes, own, barred = self._edits.chance, [], [], []
         for gap in gaps:
             words, images, bars = self._probes_for(gap.place)
@@ -105,29 +93,10 @@ class Parts:
             for gap, (first, *others) in zip(gaps, best, strict=True)
         ]
 
-    def _spans(self, word: Word) -> list[tuple[int, int]]:
-        """Return the start and the stop of each of the word's parts."""
-        spans, at = [], 0
-        while at < len(word):
-            stop = self._edits.stop(word, at) if word[at] in self._heads else 0
-            if is_part := stop and self._combiners.isdisjoint(word[at:stop]):
-                spans.append((at, stop))
-            at = stop if is_part else at + 1
-        return spans
-
-    def _without(self, word: Word, at: int, stop: int) -> Word:
-        """Put the part's sibling in the place of their combiner."""
-        for parent in range(at - 1, -1, -1):
-            if (end := self._edits.stop(word, parent)) >= stop:
-                sibling = word[parent + 1 : at] + word[stop:end]
-                fits = word[parent] in self._combiners and sibling[0] in self._edits.places(word)[parent]
-                return word[:parent] + sibling + word[end:] if fits else word
-        return word
-
     @cached_property
     def _frames(self) -> dict[int, Gap]:
         """For each symbol that can head a part or is a combiner, a least tree to show it in."""
-        edits, frames = self._edits, {}
+        edits, frames = self._edits, dict[int, Gap]()
         for word in sorted(unpadded(self._task.grammar.random_words(256, generator(0))), key=len):
             for at, place in enumerate(edits.places(word)):
                 for head in (place & (self._heads | self._combiners)) - frames.keys():
@@ -141,7 +110,7 @@ class Parts:
         found: dict[tuple[int, ...], None] = {}
         chance.seed(0)
         for _ in range(8 * MOST_PARTS if heads else 0):
-            part, waiting = [], [heads]
+            part, waiting = list[int](), [heads]
             while waiting and waiting[-1] and len(part) < LARGEST_PART:
                 part.append(symbol := chance.choice(waiting.pop()))
                 waiting += [choices[place] for place in self._edits.takes[symbol][::-1]]
@@ -169,7 +138,7 @@ class Parts:
         return self._task.renderer.render(padded([self._frames[word[0]].filled(word) for word in subtrees]))
 
     def _probes_for(self, place: Place) -> tuple[list[Word], Tensor, Tensor]:
-        """Return the fullest and the emptiest subtrees found, their pictures, and (parts,): inf where one has no place."""
+        """Return full and empty subtrees, their pictures, and (parts,): infinity where one does not fit."""
         if place not in self._probes:
             chance, takes = self._own.chance, self._edits.takes
             chance.seed(0)
@@ -179,8 +148,19 @@ class Parts:
             for sign in (-1, 1):
                 best = (parts[::sign] * EXTREMES)[:EXTREMES]
                 for _ in range(GROWING_ROUNDS * bool(combiners)):
-                    trials = [(chance.choice(combiners), chance.choice(best), chance.choice(parts[len(parts) * 3 // 4 :])) for _ in range(GROWN)]
-                    best += [[s, *a, *b] for s, a, b in trials if a[0] in takes[s][0] and b[0] in takes[s][1] and s in self._frames]
+                    trials = [
+                        (
+                            chance.choice(combiners),
+                            chance.choice(best),
+                            chance.choice(parts[len(parts) * 3 // 4 :]),
+                        )
+                        for _ in range(GROWN)
+                    ]
+                    best += [
+                        [s, *a, *b]
+                        for s, a, b in trials
+                        if a[0] in takes[s][0] and b[0] in takes[s][1] and s in self._frames
+                    ]
                     areas = sign * (self._alone(best) > 0).sum((1, 2, 3))
                     best = [best[at] for at in areas.argsort(stable=True)[:EXTREMES].tolist()]
                 words += best
@@ -202,7 +182,12 @@ def _expansions(drawn: Array, own: Array, targets: Array, pool: int) -> Array:
         for y in range(height):
             rises[:], runs[:] = 0, 1
             for channel in range(channels):
-                on, off, full, empty = drawn[2 * gap, channel, y], drawn[2 * gap + 1, channel, y], own[2 * gap, channel, y], own[2 * gap + 1, channel, y]
+                on, off, full, empty = (
+                    drawn[2 * gap, channel, y],
+                    drawn[2 * gap + 1, channel, y],
+                    own[2 * gap, channel, y],
+                    own[2 * gap + 1, channel, y],
+                )
                 for x in range(width):
                     run = np.float32(full[x]) - np.float32(empty[x])
                     rises[x] += run * (np.float32(on[x]) - np.float32(off[x]))
@@ -210,7 +195,11 @@ def _expansions(drawn: Array, own: Array, targets: Array, pool: int) -> Array:
             for x in range(width):
                 rises[x] /= runs[x]
             for channel in range(channels):
-                off, empty, target = drawn[2 * gap + 1, channel, y], own[2 * gap + 1, channel, y], targets[gap, channel, y]
+                off, empty, target = (
+                    drawn[2 * gap + 1, channel, y],
+                    own[2 * gap + 1, channel, y],
+                    targets[gap, channel, y],
+                )
                 line = weights[gap, channel, y // pool]
                 for x in range(width):
                     base = np.float32(off[x]) - rises[x] * np.float32(empty[x]) - np.float32(target[x])

@@ -55,7 +55,10 @@ def distances(targets: Array, rows: Array, images: Array, columns: Array) -> Arr
                 for x in range(sums.shape[2] - 1):
                     c = sums[0, y, x] + sums[0, y + 1, x] + sums[0, y, x + 1] + sums[0, y + 1, x + 1]
                     d = sums[1, y, x] + sums[1, y + 1, x] + sums[1, y, x + 1] + sums[1, y + 1, x + 1]
-                    apart, total = apart + ((c - d) / (4 * step)) ** 2, total + (c * c + d * d) / (4 * step) ** 2
+                    apart, total = (
+                        apart + ((c - d) / (4 * step)) ** 2,
+                        total + (c * c + d * d) / (4 * step) ** 2,
+                    )
         found[pair] = apart / max(total, 1.0)
     return found
 

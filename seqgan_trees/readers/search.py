@@ -1,6 +1,7 @@
 """Reading by search: edit trees, draw them, and keep for each picture the closest."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -15,6 +16,7 @@ from seqgan_trees.readers.base import Reader, ReaderTraining, Reading, ReadingTa
 from seqgan_trees.readers.distances import PIXEL_GRADES, SOLVED
 from seqgan_trees.readers.dreams import Dreamer
 from seqgan_trees.readers.edits import TreeEdits
+from seqgan_trees.readers.forms import Forms
 from seqgan_trees.readers.parts import Parts
 from seqgan_trees.readers.pixels import distances, has_flaw, pixel_features, rough_distances
 from seqgan_trees.renderers.ink import fingerprints
@@ -26,10 +28,14 @@ FEWEST_DRAWN, MOST_DRAWN, DRAWN_EACH = 2000, 6000, 40  # trees in a round, and f
 INVENTED, SAMPLED, AT_ONCE = 100, 2048, 300  # trees
 SHARED_PAIRS, ROUGH_FEATURES = 600_000, 300  # of pictures and trees that a batch compares, and by how much
 SYMBOL_COST = 0.005  # as a share of the distance, so that the simplest of like trees wins
-TEMPERATURE, RETURN = 0.04, 0.02  # of a chain, in the logarithm of the cost; its chance to go back to the best
+TEMPERATURE, RETURN = (
+    0.04,
+    0.02,
+)  # of a chain, in the logarithm of the cost; its chance to go back to the best
 SETTLED, TIRED = 300, 1000  # trees with no gain: after which an exact reading is final, and another gets half
 PATIENCE = 3, 60  # rounds with no gain: once the pictures are solved, and before
 FILLING_COST = 5  # in drawn trees
+LESSON_PASSES = 3
 MOST_TAUGHT = 2 / 3  # of the pictures; if so many are read closely, the policy learns from no others
 
 
@@ -46,12 +52,12 @@ class SearchReader(Reader):
                     search.round(done / task.effort, max(FEWEST_DRAWN, DRAWN_EACH * search.unsolved))
         return [
             Reading(task.grammar.decode(word) if word else None, PIXEL_GRADES.confidence(distance))
-            for word, distance in zip(search.words(1), search.distances, strict=True)
+            for word, distance in zip(search.guesses(), search.distances, strict=True)
         ]
 
     @override
     def learn(self, pictures: Tensor, task: ReadingTask, known: Sequence[Word] = ()) -> ReaderTraining:
-        return Annealing(pictures, task)
+        return Annealing(pictures, task, known)
 
     def _begin(self, search: "Annealing") -> None:
         if sample := search.task.sample:
@@ -61,18 +67,20 @@ class SearchReader(Reader):
 class Annealing(ReaderTraining):
     """Holds the closest tree so far for each of the `real` pictures. Equal pictures count as one *kind*.
 
-    Each kind has a Metropolis chain of edits. The trees that gain are also compared with all other pictures, so
-    each gains from the search for the others. Of trees with one picture, the first in a fixed order wins: the
-    smallest, and then by shape and by symbols. So like pictures get like trees.
+    Each kind has a Metropolis chain of edits. The trees that gain are also compared with all other pictures,
+    so each gains from the search for the others. Of trees with one picture, the first in a fixed order wins,
+    and what gave one reading a better form is tried on all that are like it. So like pictures get like trees.
     """
 
-    SAVED = ("best", "_chains", "_stale", "_quiet", "_yields", "_dreamer")
+    SAVED: tuple[str, ...] = ("best", "_chains", "_stale", "_quiet", "_yields", "_dreamer")
 
-    def __init__(self, real: Tensor, task: ReadingTask) -> None:
+    def __init__(self, real: Tensor, task: ReadingTask, known: Sequence[Word] = ()) -> None:
         kinds: dict[bytes, int] = {}
         self._kind = torch.tensor([kinds.setdefault(key, len(kinds)) for key in fingerprints(real)])
         self.task, count, grammar = task, len(kinds), task.grammar
-        self.targets = real[torch.zeros(count, dtype=torch.int64).scatter_(0, self._kind, torch.arange(len(real)))]
+        self.targets = real[
+            torch.zeros(count, dtype=torch.int64).scatter_(0, self._kind, torch.arange(len(real)))
+        ]
         self._pool = math.ceil(math.sqrt(real[0].numel() / ROUGH_FEATURES))
         self._features = torch.cat([pixel_features(part, self._pool) for part in self.targets.split(AT_ONCE)])
         self.best: list[Word] = [[] for _ in range(count)]
@@ -81,8 +89,11 @@ class Annealing(ReaderTraining):
         self._stale, self._quiet = [0] * count, 0
         self._yields = [0.0, 0.0]  # the recent gain for each drawn tree, of mutations and of fillings
         self.edits, self._changed = TreeEdits(grammar), set[int]()
-        self._parts, self._arities = Parts(task, self.edits), grammar.arities.tolist()
+        self._parts, self._forms = Parts(task, self.edits), Forms(self.edits)
+        self._lessons: list[tuple[Word, Word]] = []  # of this round
+        self._oddities = np.ones(count)
         self._dreamer = Dreamer(grammar, min(task.max_length, grammar.smallest + 12))
+        self._offer_all(self._kind.tolist(), [*known])
 
     @override
     def step(self, progress: float) -> dict[str, float]:
@@ -96,24 +107,33 @@ class Annealing(ReaderTraining):
     def round(self, progress: float, count: int) -> None:
         """Draw about `count` trees, of which each rank takes its share."""
         self.edits.reseed()
+        self._lessons, exact = [], np.flatnonzero(self._costs == 0)
+        skeletons = Counter(own := [self._forms.split(self.best[kind])[0] for kind in exact])
+        self._oddities[:], self._oddities[exact] = 1, [skeletons[skeleton] ** -0.5 for skeleton in own]
         smallest, self._quiet = self.task.grammar.smallest, self._quiet + 1
         noise = torch.rand(ranks.quota(INVENTED if any(self.best) else FEWEST_DRAWN))
-        invented = self._dreamer.invent((smallest - 1 + (self.task.max_length - smallest + 2) ** noise).long())
+        invented = self._dreamer.invent(
+            (smallest - 1 + (self.task.max_length - smallest + 2) ** noise).long()
+        )
         self.share(invented)
         donors = invented + self.edits.chance.choices(self.best, k=3 * len(invented))
         for _ in range(ranks.quota(count // AT_ONCE)):
             mutations, fillings = (gain + 1e-9 for gain in self._yields)
-            share = min(0.8, max(0.03, fillings / (mutations + fillings))) if self.unsolved and self._parts else 0
+            share = (
+                min(0.8, max(0.03, fillings / (mutations + fillings))) if self.unsolved and self._parts else 0
+            )
             temperature = TEMPERATURE * (1.05 - progress)
             self._learn_yield(0, self._mutate(round(AT_ONCE * (1 - share)), donors, temperature))
             if share:
                 self._learn_yield(1, self._fill(math.ceil(AT_ONCE * share / FILLING_COST), temperature))
+        self._follow_lessons(ranks.quota(count))
         self.synchronise()
 
     def needy(self, count: int, *, is_solved_too: bool = True) -> list[int]:
         """Draw kinds by how much work on them may gain."""
         stale = np.array(self._stale)
-        needs = np.where(self._costs > 0, 1 / (1 + stale / TIRED), np.where(stale < SETTLED, 0.5, 0.005) * is_solved_too)
+        unsettled = np.where(stale < SETTLED, self._oddities, 0.005) * is_solved_too
+        needs = np.where(self._costs > 0, 1 / (1 + stale / TIRED), unsettled)
         weights = torch.from_numpy(needs + 1e-9) * self._kind.bincount().sqrt()
         return torch.multinomial(weights, count, replacement=True).tolist()
 
@@ -137,8 +157,10 @@ class Annealing(ReaderTraining):
             if cost <= bar * self._chain_costs[kind] and (cost or len(word) <= len(self.best[kind])):
                 self._chains[kind], self._chain_costs[kind] = word, cost
         gain = np.log((before.clip(max=1) + 1e-3) / (self._costs.clip(max=1) + 1e-3)).sum()
-        promising = (costs / (before[kinds] + 1e-9)).argsort(kind="stable")[: 1 + SHARED_PAIRS // len(self.best)]
-        self._compare_with_all([words[at] for at in promising], images[promising])
+        promising = (costs / (before[kinds] + 1e-9)).argsort(kind="stable")[
+            : 1 + SHARED_PAIRS // len(self.best)
+        ]
+        self._compare_with_all([words[at] for at in promising], images[promising], most=len(words))
         return float(gain)
 
     def share(self, words: list[Word]) -> None:
@@ -155,24 +177,29 @@ class Annealing(ReaderTraining):
         changed, self._changed = sorted(self._changed), set()
         if ranks.size() == 1:
             return
-        own = [(k, self.best[k], self._costs[k], self._graded[k], self._chains[k], self._chain_costs[k], self._stale[k]) for k in changed]
-        news = sorted(chain(*ranks.gathered(own)), key=lambda new: (new[2], self._rank(new[1])), reverse=True)
-        for kind, *fields in news:
-            self.best[kind], self._costs[kind], self._graded[kind] = fields[:3]
-            self._chains[kind], self._chain_costs[kind], self._stale[kind] = fields[3:]
+        columns: list[Any] = [
+            self._costs,
+            self.best,
+            self._graded,
+            self._chains,
+            self._chain_costs,
+            self._stale,
+        ]
+        own: list[Any] = [(kind, *(column[kind] for column in columns)) for kind in changed]
+        news = chain(*ranks.gathered(own))
+        for kind, *fields in sorted(news, key=lambda new: (new[1], self._forms.rank(new[2])), reverse=True):
+            for column, field in zip(columns, fields, strict=True):
+                column[kind] = field
         self._quiet, self._yields = min(ranks.gathered(self._quiet)), ranks.of_first(self._yields)
 
     @override
-    def words(self, limit: float | None = None) -> list[Word]:
-        """Return each picture's tree if it is within this distance, and else an empty word."""
-        if limit is None:
-            graded, grades = np.array(self.distances), (0, PIXEL_GRADES.close)
-            limit = next((grade for grade in grades if (graded <= grade).mean() >= MOST_TAUGHT), PIXEL_GRADES.rough)
-        return [self.best[kind] if self._graded[kind] <= limit else [] for kind in self._kind.tolist()]
+    def words(self) -> list[Word]:
+        graded, (close, rough, _) = np.array(self.distances), PIXEL_GRADES
+        return self._within(next((at for at in (0, close) if (graded <= at).mean() >= MOST_TAUGHT), rough))
 
     @override
-    def exact_words(self) -> list[Word]:
-        return self.words(0)
+    def guesses(self) -> list[Word]:
+        return self._within(1)
 
     @property
     @override
@@ -198,25 +225,44 @@ class Annealing(ReaderTraining):
                 found, costs[kinds] = self._measured(kinds, own, images, np.arange(len(own)))
                 self._graded[kinds] = [*map(self._grade, kinds, found, images)]
 
+    def _within(self, limit: float) -> list[Word]:
+        return [self.best[kind] if self._graded[kind] <= limit else [] for kind in self._kind.tolist()]
+
     def _mutate(self, count: int, donors: list[Word], temperature: float) -> float:
         """An exact reading can only get a better form, so it gets the edits that may keep its picture."""
         chance, kinds, words = self.edits.chance, self.needy(count), []
         for kind in kinds:
             word = self._parent(kind)
-            if not self._costs[kind] and chance.random() < 0.4:
-                words.append(self._parts.regrouped(word, chance.choice(self.best) if chance.random() < 0.3 else None))
+            if not self._costs[kind] and chance.random() < 0.6:
+                words.append(self._forms.regrouped(self.best[kind], chance.choice(self.best)))
             else:
                 words.append(self.edits.mutated(word, donors, regroups=not self._costs[kind]))
         return self.offer(kinds, words, temperature) / count
 
     def _fill(self, count: int, temperature: float) -> float:
-        gaps = [(kind, gap) for kind in self.needy(count, is_solved_too=False) if (gap := self._parts.gap(self._parent(kind)))]
+        gaps = [
+            (kind, gap)
+            for kind in self.needy(count, is_solved_too=False)
+            if (gap := self._parts.gap(self._parent(kind)))
+        ]
         if not gaps:
             return 0.0
         kinds = [kind for kind, _ in gaps]
         fillings = self._parts.fillings([gap for _, gap in gaps], self.targets[kinds].numpy(), self.draw)
         gain = self.offer([kind for kind in kinds for _ in range(2)], [*chain(*fillings)], temperature)
         return gain / (FILLING_COST * count)
+
+    def _follow_lessons(self, count: int) -> None:
+        """Drawing tells whether an analogy holds. Exact readings come first."""
+        for _ in range(LESSON_PASSES):
+            kinds = (self._costs.clip(max=1) + 1e-9 * torch.rand(len(self.best)).numpy()).argsort()
+            own = kinds[: min(count, len(self.best) - self.unsolved + count // 10)].tolist()
+            better = self._forms.analogies(self._lessons, {kind: self.best[kind] for kind in own})
+            self._offer_all([*better], [*better.values()])
+
+    def _offer_all(self, kinds: list[int], words: list[Word]) -> None:
+        for first in range(0, len(words), AT_ONCE):
+            self.offer(kinds[first : first + AT_ONCE], words[first : first + AT_ONCE], temperature=0)
 
     def _parent(self, kind: int) -> Word:
         if not self._chains[kind] or self.edits.chance.random() < RETURN:
@@ -233,13 +279,17 @@ class Annealing(ReaderTraining):
         fits = grammar.admits(batch, self.task.max_length) & (grammar.trim(batch) == batch).all(1)
         return [at for at, fit in zip(rows, fits.tolist(), strict=True) if fit]
 
-    def _compare_with_all(self, words: list[Word], images: Array) -> None:
-        """A rough distance picks a word for each picture, and the exact one decides."""
-        rough, columns = rough_distances(self._features, pixel_features(torch.from_numpy(images), self._pool)).min(1)
-        kinds = np.flatnonzero(rough.numpy() <= self._costs + 1e-4)
+    def _compare_with_all(self, words: list[Word], images: Array, most: int | None = None) -> None:
+        """A rough distance picks a word for each picture, and the exact one decides on the `most` hopeful."""
+        features = pixel_features(torch.from_numpy(images), self._pool)
+        rough, columns = rough_distances(self._features, features).min(1)
+        ratios = rough.numpy() / (self._costs + 1e-4)
+        kinds = ratios.argsort(kind="stable")[: np.count_nonzero(ratios <= 1)][:most]
         self._keep_best(kinds, words, images, columns.numpy()[kinds])
 
-    def _measured(self, kinds: Array, words: list[Word], images: Array, columns: Array) -> tuple[Array, Array]:
+    def _measured(
+        self, kinds: Array, words: list[Word], images: Array, columns: Array
+    ) -> tuple[Array, Array]:
         """Return the distance and the cost of each pair."""
         found = distances(self.targets.numpy(), kinds, images, columns)
         return found, found * (1 + SYMBOL_COST * np.array([*map(len, words)])[columns])
@@ -248,7 +298,9 @@ class Annealing(ReaderTraining):
         found, costs = self._measured(kinds, words, images, columns)
         for at in np.flatnonzero(costs <= self._costs[kinds]).tolist():
             kind, word, cost = int(kinds[at]), words[columns[at]], costs[at]
-            if cost < self._costs[kind] or (cost == self._costs[kind] and self._rank(word) < self._rank(self.best[kind])):
+            old, is_tie = self.best[kind], cost == self._costs[kind]
+            if cost < self._costs[kind] or (is_tie and self._forms.rank(word) < self._forms.rank(old)):
+                self._lessons += [(old, word)] * bool(is_tie)
                 self.best[kind], self._costs[kind], self._stale[kind], self._quiet = word, cost, 0, 0
                 self._graded[kind] = self._grade(kind, found[at], images[columns[at]])
                 self._chains[kind], self._chain_costs[kind] = word, cost
@@ -258,6 +310,3 @@ class Annealing(ReaderTraining):
     def _grade(self, kind: int, distance: float, image: Array) -> float:
         is_flawed = 0 < distance <= PIXEL_GRADES.close and has_flaw(self.targets[kind].numpy(), image)
         return distance + PIXEL_GRADES.close * is_flawed
-
-    def _rank(self, word: Word) -> tuple[int, list[int], Word]:
-        return len(word), [-self._arities[symbol] for symbol in word], word

@@ -12,7 +12,7 @@ from typing_extensions import override
 from seqgan_trees.grammar import PAD, Grammar, Word, padded, unpadded
 from seqgan_trees.readers.base import Reader, ReaderTraining, Reading, ReadingTask
 from seqgan_trees.readers.beams import search
-from seqgan_trees.readers.distances import MISMATCH_GRADES, SOLVED, mismatch
+from seqgan_trees.readers.distances import MISMATCH_GRADES, SOLVED, mismatch, mismatches
 from seqgan_trees.readers.dreams import Dreamer
 from seqgan_trees.readers.edits import TreeEdits
 from seqgan_trees.readers.strip_network import StripNetwork
@@ -103,7 +103,7 @@ class StripReader(Reader):
 
 
 class WakeSleep(ReaderTraining):
-    """Holds the best reading so far of each real picture, starting from any `exact` ones.
+    """Holds the best reading so far of each real picture, starting from any `known` ones.
 
     Only a reading that matches is ever paired with its real picture. The others are drawn again, so that
     they are right about their own picture, and teach what real ones are like without teaching mistakes.
@@ -112,14 +112,15 @@ class WakeSleep(ReaderTraining):
     SAVED = ("readings", "_network", "_optimiser", "_dreamer", "_visits", "_errors")
 
     def __init__(
-        self, reader: StripReader, real: Tensor, task: ReadingTask, exact: Sequence[Word] = ()
+        self, reader: StripReader, real: Tensor, task: ReadingTask, known: Sequence[Word] = ()
     ) -> None:
         self.reader, self.real, self.task = reader, real, task
         self._grades = MISMATCH_GRADES._replace(tolerance=task.renderer.tolerance)
-        self.readings = [Match(word, 0) if word else UNREAD for word in exact] or [UNREAD] * len(real)
+        self.readings = [*map(Match, known, mismatches(real, known, task.renderer))] or [UNREAD] * len(real)
         self._network, self._optimiser = reader.network, Muon(reader.network, weight_decay=0.03)
         self._dreamer = Dreamer(task.grammar, min(task.max_length, 30))
-        self._dreamer.imitate(real[torch.randperm(len(real))[:2000]], task.renderer)
+        if self.shares()["read_roughly"] < 0.5:
+            self._dreamer.imitate(real[torch.randperm(len(real))[:2000]], task.renderer)
         self._edits = TreeEdits(task.grammar)
         self._narrowest_first = ink_span(real)[1].argsort(stable=True)
         self._visits = torch.zeros(len(real))
@@ -131,11 +132,12 @@ class WakeSleep(ReaderTraining):
     @override
     def step(self, progress: float) -> dict[str, float]:
         """Practise, then read. `progress` is the share of this phase's time that has passed."""
-        reach, metrics = min(1.0, 0.05 + progress / RAMP), {}
+        reach, metrics = min(1.0, max(0.05 + progress / RAMP, self.shares()["read_roughly"])), {}
         if progress < PRACTICE:
             rate = self.reader.learning_rate * warm_then_cool(progress / PRACTICE)
             metrics["reader_loss"] = self._practise(*self._dream(reach), rate)
-            self._revise(reach, READ, beams=1 if progress < RAMP / 3 else 3)
+            while self._revise(reach, READ, beams=1 if progress < RAMP / 3 else 3) > READ / 2:
+                pass  # reading gains more than practice
         else:
             self._revise(reach, 3 * READ, beams=8)
         return metrics | self.shares()
@@ -148,6 +150,10 @@ class WakeSleep(ReaderTraining):
             for reading in self.readings
         ]
 
+    @override
+    def guesses(self) -> list[Word]:
+        return [reading.word for reading in self.readings]
+
     @property
     @override
     def is_done(self) -> bool:
@@ -156,8 +162,8 @@ class WakeSleep(ReaderTraining):
     def shares(self) -> dict[str, float]:
         return self._grades.shares([reading.mismatch for reading in self.readings])
 
-    def _revise(self, reach: float, count: int, beams: int) -> None:
-        """Read again the inexact pictures that have waited longest, and keep what is no worse."""
+    def _revise(self, reach: float, count: int, beams: int) -> int:
+        """Read again the inexact pictures that have waited longest, and count those that become exact."""
         rows = self._narrowest_first[: max(count, int(reach * len(self.real)))]
         rows = rows[torch.tensor([self.readings[row].mismatch > 0 for row in rows.tolist()])]
         rows = ranks.of_first(rows[(self._visits[rows] + torch.rand(len(rows))).argsort()[:count]])
@@ -167,6 +173,7 @@ class WakeSleep(ReaderTraining):
         for row, new in chain(*ranks.gathered(list(news))):
             if new.mismatch <= self.readings[row].mismatch:
                 self.readings[row] = new
+        return sum(self.readings[row].mismatch == 0 for row in rows.tolist())
 
     @override
     def load_state_dict(self, state: Mapping[str, Any]) -> None:

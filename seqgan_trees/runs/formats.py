@@ -63,8 +63,12 @@ def current_checkpoint(saved: State) -> State:
     }
     if reading:
         if "_best" in (stage := reading["_stage"]):  # a search, which now draws its trees again to rate them
-            reading["_stage"] = {"best": stage["_best"], "_chains": stage["_latest"], "_dreamer": stage["_dreamer"]}
-        turn = -1 if reading["_has_network"] else 0
+            reading["_stage"] = {
+                "best": stage["_best"],
+                "_chains": stage["_latest"],
+                "_dreamer": stage["_dreamer"],
+            }
+        turn = int(reading["_has_network"] and run["config"]["reader"] == "auto")
         phases["reading"] = {"_training": reading["_stage"], "_begun": reading["_begun"], "_turn": turn}
     return saved | {"run": run, "phases": phases}
 

@@ -13,16 +13,15 @@ from seqgan_trees.grammar import Grammar, SequenceGrammar
 from seqgan_trees.policies import LSTMPolicy, Policy, SequencePolicy
 from seqgan_trees.readers import GridReader, Reader, SearchReader, StripReader
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.renderers.ink import fingerprints
 from seqgan_trees.rewards import RewardEstimator, ValueEstimator
 from seqgan_trees.runs import TreeGenerator
 from seqgan_trees.runtime.state import State
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.maximum_likelihood import BATCH_SIZE, Recipe
+from seqgan_trees.training.trial import have_few_kinds
 
 PIXELS_A_SYMBOL = 70  # that a canvas needs to show one
 LONGEST, LONGEST_FINITE = 150, 300  # symbols in a tree, and in the largest of a finite grammar
-FEW = 300  # different examples, which search can read and a small network can hold
 LARGE_ALPHABET = 300  # symbols
 STRIP = 2  # the width over the height from which pictures are likely to run from left to right
 MOST_HELD_OUT = 1000
@@ -84,23 +83,18 @@ class Choices:
         return start.reader.for_grammar(start.grammar, self.grammar)
 
     def readers(self, pictures: Tensor) -> list[Reader]:
-        """Search suits any picture. The network suits strips, where one change moves all that follows."""
+        """Return them in the order of their turns."""
         _, channels, height, width = pictures.shape
-        kind = self.config.reader
-        if kind == "search" or (kind == "auto" and not _are_strips(pictures)):
-            if kind == "search" or _have_few_kinds(pictures) or (self.resumed and "readers" not in self.resumed):
-                self.made["reader"] = "SearchReader, which suits any picture"
-                return [SearchReader()]
-            self.made["reader"] = "GridReader: search and a network, for many different pictures"
-            return [GridReader((channels, height, width), self.grammar.values)]
-        network = StripReader((channels, height, width), self.grammar.transcription.size)
-        if kind == "network" or not _have_few_kinds(pictures):
-            self.made["reader"] = "StripReader, a network for many different pictures on a wide canvas"
+        shape, kind = (channels, height, width), self.config.reader
+        if kind == "search":
+            self.made["reader"] = "SearchReader, as the settings ask"
+            return [SearchReader()]
+        network = StripReader(shape, self.grammar.transcription.size)
+        if kind == "network":
+            self.made["reader"] = "StripReader, as the settings ask"
             return [network]
-        self.made["reader"] = (
-            "SearchReader for so few different pictures, and StripReader if it leaves some unread"
-        )
-        return [SearchReader(), network]
+        self.made["reader"] = "SearchReader, StripReader or GridReader, by what reads best in a short trial"
+        return [SearchReader(), network, GridReader(shape, self.grammar.values)]
 
     def policy(self, examples: Tensor) -> Policy:
         grammar, arities = self.grammar, self.grammar.arities
@@ -112,7 +106,7 @@ class Choices:
         if isinstance(grammar, SequenceGrammar):
             self.made["policy"] = "SequencePolicy"
             return SequencePolicy(len(arities))
-        hidden = 64 if _have_few_kinds(examples) else 128 if len(arities) < LARGE_ALPHABET else 256
+        hidden = 64 if have_few_kinds(examples) else 128 if len(arities) < LARGE_ALPHABET else 256
         self.made["policy"] = (
             f"LSTMPolicy of width {hidden}, by the variety of the examples and of the symbols"
         )
@@ -125,7 +119,7 @@ class Choices:
     def recipe(self, examples: Tensor) -> Recipe | None:
         if not self.config.warm_start:
             return None
-        fits_canvas = _are_strips(examples) and bool(self.start or not _have_few_kinds(examples))
+        fits_canvas = _are_strips(examples) and bool(self.start or not have_few_kinds(examples))
         purpose = "fine-tuning" if self.start else "from scratch"
         self.made["pretraining"] = purpose + ", with a model of the canvas's width" * fits_canvas
         recipe = Recipe(fits_canvas=fits_canvas)
@@ -152,10 +146,6 @@ def log_weights(frequencies: Mapping[str, float], grammar: Grammar) -> Tensor:
             f"frequencies must name exactly the grammar's symbols, and differs in {', '.join(odd[:10])}"
         )
     return torch.tensor([float(frequencies[name]) for name in names]).log()
-
-
-def _have_few_kinds(examples: Tensor) -> bool:
-    return len(set(fingerprints(examples))) <= FEW
 
 
 def _are_strips(examples: Tensor) -> bool:

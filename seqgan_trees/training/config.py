@@ -28,7 +28,7 @@ class Config:
     warm_start: bool = True
     """Fit the policy to the trees behind the pictures first: to their sources, or else to their readings."""
     reader: Literal["auto", "search", "network"] = "auto"
-    """How pictures are read. By default by search, and on a wide canvas by a network where that fails."""
+    """How pictures are read. By default a short trial decides; the network is a `StripReader`."""
     reading_share: float = 0.65
     """The most of the budget that goes to the reader."""
     pretraining_share: float = 0.6

@@ -1,35 +1,33 @@
 """The first phase: finding the trees behind the pictures."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import Any
 
 from typing_extensions import override
 
 from seqgan_trees.grammar import Word, padded
 from seqgan_trees.readers import Reader, ReaderTraining, ReadingTask
-from seqgan_trees.readers.distances import SOLVED
 from seqgan_trees.runtime import ranks
 from seqgan_trees.training.phase import Metrics, Phase
 from seqgan_trees.training.real import RealData
-
-TRIAL = 0.3  # the share of the phase after which the next reader may take over
+from seqgan_trees.training.trial import Trial
 
 
 class ReadingPhase(Phase):
-    """Each of the `readers` takes over from the one before, unless that has read nearly all exactly.
+    """Each of the `readers` starts from the guesses of the one before, if the `Trial` ends that one's turn.
 
     Without a `task` there is nothing to read, and the run only keeps its reader, if it has one.
     """
 
     name = "reading"
-    SAVED = ("_training", "_turn", "_begun")
+    SAVED = ("_training", "_turn", "_begun", "_trial")
 
     def __init__(
         self, readers: Sequence[Reader], task: ReadingTask | None, real: RealData, share: float
     ) -> None:
         self.readers, self._task, self._real, self.share = readers, task, real, share
         self._training: ReaderTraining | None = None
+        self._trial = Trial(real.sample, task) if task and len(readers) > 1 else None
         self._turn, self._begun = 0, 0.0
 
     @property
@@ -54,16 +52,19 @@ class ReadingPhase(Phase):
     @override
     def step(self, progress: float, iteration: int) -> Metrics:
         assert self._training
-        if (progress > TRIAL or self._training.is_done) and self._needs_another:
+        if self._trial and self._trial.passes_on:
             self._turn, self._begun = self._turn + 1, progress
-            self._training = self._started(self._training.exact_words())
+            self._training = self._started(self._training.guesses() if self._trial.is_useful else ())
             ranks.copy_first(self._training)
-        return self._training.step((progress - self._begun) / (1 - self._begun))
+        metrics = self._training.step((progress - self._begun) / (1 - self._begun))
+        if self._trial:
+            self._trial.judge(self.readers[self._turn], self._training, metrics, progress)
+        return metrics
 
     @property
     @override
     def is_done(self) -> bool:
-        return not self._training or (self._training.is_done and not self._needs_another)
+        return not self._training or (self._training.is_done and not (self._trial and self._trial.passes_on))
 
     @override
     def end(self) -> None:
@@ -77,12 +78,6 @@ class ReadingPhase(Phase):
             self._training = self._training or self._started()
         super().load_state_dict(state)
         self.end()
-
-    @property
-    def _needs_another(self) -> bool:
-        if not self._training or self.reader is self.readers[-1]:
-            return False
-        return fmean(map(bool, self._training.exact_words())) < SOLVED
 
     def _started(self, known: Sequence[Word] = ()) -> ReaderTraining:
         assert self.reader

@@ -157,6 +157,10 @@ class Trainer:
                 self._judge()
         with ranks.together():  # and so the run is saved when any rank returns
             self.verdict = ranks.of_first(self.verdict)
+        if is_shown and len(self.phases.reading.readers) > 1:
+            print(
+                f"{'reader':11} {type(self.phases.reading.reader).__name__}, after the trial", file=sys.stderr
+            )
         if self.verdict and self.verdict.is_alarming and not self.rank:
             warnings.warn(self.verdict.text, stacklevel=2)
         elif self.verdict and is_shown:
