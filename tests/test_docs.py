@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,19 @@ def test_the_gardens_are_learned(tmp_path, capsys):
     run_example("custom_grammar.py", "--iterations", 19, "--minutes", 60, "--out", tmp_path)
     before, after = map(int, re.search(r"(\d+)% before, (\d+)% after", capsys.readouterr().out).groups())
     assert before < 10 < 60 < after
+
+
+def test_the_cad_example_reads_shapes_of_its_primitives(tmp_path):
+    boxes = {
+        f"{y},{x}": np.pad(np.ones((16, 16), bool), [(y, 48 - y), (x, 48 - x)])
+        for y in (0, 24, 48)
+        for x in (0, 40)
+    }
+    pairs = list(combinations(boxes, 2))
+    shapes, names, primitives = np.array([boxes[a] | boxes[b] for a, b in pairs]), [*boxes], [*boxes.values()]
+    np.savez(tmp_path / "cad.npz", train=shapes[:12], val=shapes[12:], names=names, primitives=primitives)
+    run_example("cad_shapes.py", tmp_path / "cad.npz", "--iterations", 6, "--out", tmp_path / "run")
+    assert (tmp_path / "run/readings.txt").read_text().splitlines() == [f"+ {a} {b}" for a, b in pairs[12:]]
 
 
 def test_the_examiner_reads_real_digits(tmp_path, capsys):

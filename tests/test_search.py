@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import torch
 import seqgan_trees as st
 from seqgan_trees.grammar import padded
 from seqgan_trees.readers.edits import TreeEdits
+from seqgan_trees.readers.forms import Forms
 from seqgan_trees.readers.parts import Gap, Parts
 from seqgan_trees.readers.search import Annealing
 
@@ -48,15 +50,57 @@ def test_search_sees_through_noise():
     assert [BOXES.decode(word) for word in search.words()] == trees
 
 
-@pytest.mark.parametrize(("unreadable", "has_network"), [(0, False), (1, True)])
-def test_on_a_strip_a_network_takes_over_if_search_leaves_even_a_few_unread(unreadable, has_network):
-    renderer = StripRenderer(BOXES)
-    real = renderer.render(BOXES.pack([read(BOXES, "frame dot")] * 20))
-    real[:unreadable] = 77
-    trainer = st.Trainer(BOXES, renderer, real, config=st.Config(max_length=6, rounds=1))
-    trainer.fit(iterations=4, progress=False)
-    assert trainer.history[0]["read_exactly"] == 1 - unreadable / 20
-    assert isinstance(trainer.generator.reader, st.StripReader) == has_network
+def readers_in_turn(grammar, renderer, trees, iterations):
+    turns, config = [], st.Config(max_length=max(map(len, trees)), reading_share=1)
+    callbacks = [lambda trainer, _: turns.append(type(trainer.generator.reader).__name__)]
+    real = renderer.render(grammar.pack(trees))
+    trainer = st.Trainer(grammar, renderer, real, config=config, callbacks=callbacks)
+    trainer.fit(iterations=iterations, progress=False)
+    return list(dict.fromkeys(turns))
+
+
+def test_the_trial_ends_where_search_reads_everything():
+    assert readers_in_turn(BOXES, StripRenderer(BOXES), TREES, 6) == ["SearchReader"]
+
+
+def test_the_trial_keeps_the_strip_reader_for_a_line_of_glyphs_on_a_square_canvas():
+    grammar = st.TypedGrammar.from_lark('start: GLYPH+\nGLYPH: "a".."p"')
+    glyphs, chance = np.random.default_rng(0).random((16, 7, 3)) < 0.5, random.Random(0)
+
+    def draw(tree):
+        line = np.hstack(
+            [glyphs[ord(letter) - ord("a")] for letter in grammar.to_text(tree).replace(" ", "")]
+        )
+        return np.pad(line, [(10, 10), (1, 40)])[:, :27]
+
+    trees = [grammar.parse("".join(chance.choices("abcdefghijklmnop", k=8))) for _ in range(800)]
+    assert readers_in_turn(grammar, st.TreeRenderer(grammar, draw), trees, 10) == [
+        "SearchReader",
+        "StripReader",
+    ]
+
+
+def test_the_trial_goes_on_to_the_grid_reader_for_layers():
+    task, chance = layers(), random.Random(0)
+    discs = ("disc {} {} 6".format(*chance.choices(range(4, 32, 3), k=2)) for _ in range(4 * 500))
+    trees = [task.grammar.parse("+ + + " + " ".join(islice(discs, 4))) for _ in range(500)]
+    turns = readers_in_turn(task.grammar, task.renderer, trees, 10)
+    assert turns == ["SearchReader", "StripReader", "GridReader"]
+
+
+def test_a_better_form_of_one_word_carries_over_to_those_with_its_skeleton():
+    grammar = layers().grammar
+    old, new, like, unlike = (
+        grammar.encode(grammar.parse(text))
+        for text in (
+            "- - disc 16 16 12 disc 10 10 2 disc 19 10 2",
+            "- disc 16 16 12 + disc 10 10 2 disc 19 10 2",
+            "- - disc 13 13 9 disc 7 13 2 disc 16 13 2",
+            "+ - disc 13 13 9 disc 7 13 2 disc 16 13 2",
+        )
+    )
+    found = Forms(TreeEdits(grammar)).analogies([(old, new)], {0: like, 1: unlike})
+    assert found == {0: grammar.encode(grammar.parse("- disc 13 13 9 + disc 7 13 2 disc 16 13 2"))}
 
 
 def test_mutations_keep_to_the_sorts_and_reach_every_small_tree():
@@ -157,7 +201,7 @@ def test_a_small_missing_part_is_never_close():
 def test_small_parts_are_found_and_like_pictures_settle_on_one_form():
     task = layers()
     texts = [
-        f"- disc 16 16 12 + disc {16 + apart} {y} 2 disc {16 - apart} {y} 2"
+        f"- - disc 16 16 12 disc {16 + apart} {y} 2 disc {16 - apart} {y} 2"
         for apart in (3, 6)
         for y in (10, 13, 16, 19, 22)
     ]
@@ -165,7 +209,7 @@ def test_small_parts_are_found_and_like_pictures_settle_on_one_form():
     for _ in range(12):
         search.step(0.5)
     forms = [
-        f"- - disc 16 16 12 disc {16 - apart} {y} 2 disc {16 + apart} {y} 2"
+        f"- disc 16 16 12 + disc {16 - apart} {y} 2 disc {16 + apart} {y} 2"
         for apart in (3, 6)
         for y in (10, 13, 16, 19, 22)
     ]
