@@ -16,7 +16,7 @@ MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "backward"}
 
 def is_there(tensor):
     with torch._C.DisableTorchFunction():
-        return getattr(tensor.untyped_storage(), "is_there", False)
+        return not tensor.is_mkldnn and getattr(tensor.untyped_storage(), "is_there", False)
 
 
 def put_there(result):

@@ -14,6 +14,7 @@ import seqgan_trees as st
 from seqgan_trees import cli, formulas
 from seqgan_trees.data import as_image_set
 from seqgan_trees.formulas.lists import read_list
+from seqgan_trees.readers.distances import mismatch
 
 from toys import BOXES, draw_boxes, random_trees
 
@@ -87,9 +88,9 @@ def test_lab_colour_and_the_transparency_of_sixteen_bits_are_kept(tmp_path, rend
     levels = 257 * np.array(pages[0], np.uint16)
     levels[levels == 65535] = 1  # nearly black, were it not clear
     Image.fromarray(levels).save(tmp_path / "2.png", transparency=1)
-    real = st.load_images(tmp_path, renderer)
+    real = st.load_images(tmp_path, formulas.TypesetRenderer(renderer.grammar, renderer.canvas, data_dpi=90))
     assert len(real) == 2
-    assert (real[:].int() - inks[0]).abs().max() <= 16
+    assert (mismatch(real[:], inks[[0, 0]]) < 0.02).all()
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])

@@ -19,7 +19,7 @@ def test_a_reader_of_ones_own_is_trained_with_saved_and_loaded(tmp_path, strips)
     trainer = st.Trainer(BOXES, strips, real, reader=BarReader(0.75), config=QUICK, out=tmp_path)
     trainer.fit(iterations=5, progress=False)
     assert trainer.real.words == {row: BOXES.encode(tree) for row, tree in enumerate(TREES) if row != 7}
-    assert [row.get("read_roughly") for row in trainer.history[:3]] == [255 / 300, 299 / 300, None]
+    assert [row.get("read_roughly") for row in trainer.history[:3]] == [255 / 256, 299 / 300, None]
     with pytest.raises(st.RunError, match=r"reader is a toys.BarReader; .* reader=\.\.\."):
         st.load(tmp_path)
     generator = st.load(tmp_path, reader=BarReader())

@@ -235,3 +235,11 @@ def test_the_network_learns_from_search_to_read_pictures_that_it_has_not_seen():
         training.step(done / 12)
     guesses = task.renderer.render(reader.network.sample(pictures[:40], task.grammar, 20, 0.1))
     assert (guesses == pictures[:40]).flatten(1).all(1).sum() >= 25
+
+
+def test_the_compiled_check_of_sorts_agrees_with_the_masks():
+    words = torch.randint(len(ALGEBRA.alphabet), (50_000, 8), generator=torch.Generator().manual_seed(0))
+    for max_length in (3, 6, 8):
+        expected = st.Grammar.admits(ALGEBRA, words, max_length)
+        assert expected.any()
+        assert ALGEBRA.admits(words, max_length).equal(expected)

@@ -99,7 +99,7 @@ def _in_tar(tape: tarfile.TarFile) -> Iterator[Entry]:
     @lru_cache(1)
     def read(info: tarfile.TarInfo | None) -> bytes:
         if not (file := info and info.isfile() and tape.extractfile(info)):
-            raise OSError("it is a link to no file in the archive")
+            raise FileNotFoundError("it is a link to no file in the archive")
         return file.read()
 
     def target(info: tarfile.TarInfo | None) -> tarfile.TarInfo | None:

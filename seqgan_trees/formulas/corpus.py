@@ -54,10 +54,9 @@ def load_formulas(path: str | Path, renderer: FormulaRenderer, *, kind: Kind | N
 
 def _formulas_beside(pictures: list[str], files: Files, path: Path) -> list[tuple[str, str]]:
     """Return those of the papers that these pictures belong to, or none if the pictures are the data."""
-    paired = sum(f"{posixpath.splitext(name)[0]}.tex" in files for name in pictures)
-    if 2 * paired > len(pictures) or not any(
-        suffix(name) == ".tex" or may_be_archive(name) for name in files
-    ):
+    paired = {f"{posixpath.splitext(name)[0]}.tex" for name in pictures} & files.keys()
+    has_papers = any(suffix(name) == ".tex" or may_be_archive(name) for name in files.keys() - paired)
+    if 2 * len(paired) > len(pictures) or not has_papers:
         return []
     if not (formulas := list(of_papers(path))):
         return []

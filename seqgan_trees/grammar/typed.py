@@ -7,6 +7,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -21,6 +22,7 @@ from seqgan_trees.grammar.notation import Notation
 from seqgan_trees.grammar.parsing import Parser
 from seqgan_trees.grammar.symbol import ANY_TREE, MAX_ARITY, Candidates, Symbol
 from seqgan_trees.grammar.tree import Tree
+from seqgan_trees.runtime.jit import Array, kernel
 from seqgan_trees.runtime.state import State
 
 NEVER = 2**30  # the size of a tree that does not exist
@@ -190,6 +192,13 @@ class TypedGrammar(Grammar):
         spare = (room - state[:, 0]).clamp(max=NEVER - 1).int()
         return self._excess.index_select(0, state[:, 1]) <= spare[:, None]
 
+    @override
+    def admits(self, words: Tensor, max_length: int) -> Tensor:
+        if type(self).allowed is not TypedGrammar.allowed or not (words.is_cpu and self._excess.is_cpu):
+            return super().admits(words, max_length)
+        tables = self._excess.numpy(), self._operands.numpy(), int(self._start[1])
+        return torch.from_numpy(_obey_sorts(self.trim(words)[:, :max_length].contiguous().numpy(), *tables))
+
 
 class ArityGrammar(TypedGrammar):
     """The thesis's grammar, with one sort: any tree may be any operand."""
@@ -197,6 +206,23 @@ class ArityGrammar(TypedGrammar):
     def __init__(self, symbols: Alphabet | Iterable[Symbol], notation: Notation | None = None) -> None:
         super().__init__(symbols, notation)
         self._rules = {}
+
+
+@kernel
+def _obey_sorts(words: Array, excess: Array, operands: Array, root: int) -> Array:
+    """Return (batch,) bool: whether each word is a whole tree in which every symbol has its place's sort."""
+    are_whole, waiting = np.zeros(len(words), np.bool_), np.zeros(MAX_ARITY * (words.shape[1] + 1), np.int64)
+    for row in range(len(words)):
+        waiting[0], count = root, 1
+        for symbol in words[row]:
+            if count == 0 or symbol < 0 or excess[waiting[count - 1], symbol] >= NEVER:
+                break
+            count -= 1
+            for sort in operands[symbol, ::-1]:
+                waiting[count] = sort
+                count += sort > 0
+        are_whole[row] = count == 0
+    return are_whole
 
 
 def _members(

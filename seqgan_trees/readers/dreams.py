@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.grammar import PAD, Grammar, Word, padded, unpadded
+from seqgan_trees.policies.sampler import choose
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.ink import textures
 from seqgan_trees.runtime.state import Stateful
@@ -73,7 +74,7 @@ class Dreamer(Stateful):
             odds = weights * grammar.allowed(state, sizes[rows] - position)
             ending = torch.where(missing == 1, 0.02, 0.8)[:, None]  # a tree with room to spare is slow to end
             odds = ending * _shares(odds * is_leaf) + odds * ~is_leaf
-            words[rows, position] = symbols = torch.multinomial(odds, 1)[:, 0]
+            words[rows, position] = symbols = choose(odds.log(), torch.rand(len(odds)))
             state, missing = grammar.advance(state, symbols), missing + grammar.arities[symbols] - 1
             rows, state, missing = (part[missing > 0] for part in (rows, state, missing))
         return unpadded(words)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqgan_trees.grammar import PAD, Grammar
+from seqgan_trees.policies.sampler import choose
 from seqgan_trees.runtime.devices import device_of
 from seqgan_trees.runtime.numeric import FEATURES, coarse_coding
 from seqgan_trees.runtime.recurrent import LSTM
@@ -81,8 +82,8 @@ class GridNetwork(nn.Module):
             previous = words[rows, position - 1, None].to(cells.device)  # the last column is still padding
             logits, memory = self(cells, code, previous, memory)
             allowed = grammar.allowed(state, torch.full((len(rows),), max_length - position))
-            odds = (logits[:, 0].cpu() / temperature).masked_fill(~allowed, -torch.inf).softmax(1).cumsum(1)
-            symbols = torch.searchsorted(odds, (1 - torch.rand(len(odds), 1)) * odds[:, -1:])[:, 0]
+            scores = (logits[:, 0].cpu() / temperature).masked_fill(~allowed, -torch.inf)
+            symbols = choose(scores, torch.rand(len(rows)))
             words[rows, position], state = symbols, grammar.advance(state, symbols)
             if (is_over := grammar.finished(state)).all():
                 break

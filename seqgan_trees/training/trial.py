@@ -42,16 +42,18 @@ class Trial(Stateful):
         if isinstance(reader, GridReader) or metrics["read_exactly"] >= SOLVED:
             return
         if isinstance(reader, StripReader):
-            if self._rounds == ROUNDS and self.is_useful:
+            if self.is_useful and (self._rounds >= ROUNDS or progress > 2 * LONGEST):
                 readings = reader.read(self._probe, replace(self._task, effort=BEAMS))
                 words = [self._task.grammar.encode(tree) if tree else [] for tree, _ in readings]
                 self.passes_on = self._mismatch(words) > self._to_beat
+                self._to_beat = self._to_beat if self.passes_on else math.inf
             return
         does_well = self._are_few or metrics["read_exactly"] >= 0.5
         self.passes_on = training.is_done or progress > LONGEST or (self._rounds >= ROUNDS and not does_well)
         if self.passes_on and metrics["read_roughly"] >= USEFUL:
-            guesses = training.guesses()
+            guesses, pace = training.guesses(), progress / max(1, self._rounds - 1)
             self._to_beat = self._mismatch([guesses[row] for row in self._rows])
+            self.passes_on = progress + (ROUNDS + 2) * pace < 1  # or the trial would not end in time
 
     def _mismatch(self, words: list[Word]) -> float:
         return ranks.of_first(

@@ -1,5 +1,6 @@
 """The canvas that a set of real pictures needs."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,7 @@ from seqgan_trees.renderers.framing import Box, grey_ink
 from seqgan_trees.runtime.jit import Array
 
 HIGHEST, WIDEST = 64, 512
+MOST = 0.7
 DENSEST = 0.3  # the share of its box that a formula inks at most
 LOWEST_WITH_STYLE = 12  # points; a formula below it looks the same in both styles
 
@@ -56,6 +58,9 @@ def surveyed(
     seen: list[Sighting], given: Canvas, fonts: Fonts | None, dpi: float | None, display: bool | None
 ) -> Survey:
     """`dpi` and `display` overrule what is found. The `given` canvas's style holds where nothing tells."""
+    [(usual_page, count)] = Counter(sighting.page for sighting in seen).most_common(1)
+    if count > MOST * len(seen):  # the other pictures are strays
+        seen = [sighting for sighting in seen if sighting.page == usual_page]
     inks = [sighting.ink for sighting in seen]
     is_native = fonts is not None and dpi in (None, fonts.dpi) and survey.has_bitmaps_of(inks, fonts)
     dpi = given.dpi if is_native else dpi or survey.common_resolution(inks, bundled(max(BUNDLED)))

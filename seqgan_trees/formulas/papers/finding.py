@@ -24,14 +24,14 @@ def of_file(path: Path) -> Iterator[tuple[str, str]]:
 
 def is_paper(name: str, read: Callable[[], bytes]) -> bool:
     """Whether a file that comes alone is one. A paper that arXiv has no source of comes as a PDF."""
-    if (content := _bytes(read)).startswith(b"%PDF"):
+    if (content := _bytes(read) or b"").startswith(b"%PDF"):
         raise DataError(f"{name} is a PDF, and pictures or LaTeX are needed")
     return suffix(name) == ".tex" or bool(DOCUMENT.search(decoded(content[:LONGEST_SOURCE], "replace")))
 
 
 def figures(pictures: list[str], files: Files) -> list[str]:
     """Return the pictures that some command of a .tex file names."""
-    texts = (_text(read) for name, read in files.items() if suffix(name) == ".tex")
+    texts = (_text(read) or "" for name, read in files.items() if suffix(name) == ".tex")
     named = {_stem(argument) for text in texts for argument in re.findall(r"\{([^{}\n]{1,200})\}", text)}
     return [name for name in pictures if _stem(name) in named]
 
@@ -56,14 +56,15 @@ def of_papers(path: Path, content: bytes | None = None, depth: int = 0) -> Itera
 
 
 def _of_files(files: Files) -> Iterator[tuple[str, str]]:
-    texts = {name: _text(read) for name, read in files.items() if suffix(name) in (".tex", ".sty")}
+    found = {name: _text(read) for name, read in files.items() if suffix(name) in (".tex", ".sty")}
+    texts = {name: text for name, text in found.items() if text}
     sources = sorted(name for name in texts if suffix(name) == ".tex")
     mains = [name for name in sources if DOCUMENT.search(texts[name])]
     folders = tuple(posixpath.join(posixpath.dirname(name), "") for name in mains)
     done: set[str] = set()
 
     def read(name: str) -> str | None:
-        return texts[name] if name in texts else _text(files[name]) if name in files else None
+        return found[name] if name in found else _text(files[name]) if name in files else None
 
     # What a paper's folder holds beside its inputs is no part of it.
     for name in mains + [name for name in sources if not name.startswith(folders)]:
@@ -92,15 +93,19 @@ def _beside(main: Path) -> Callable[[str], str | None]:
     return read
 
 
-def _bytes(read: Callable[[], bytes]) -> bytes:
+def _bytes(read: Callable[[], bytes]) -> bytes | None:
     try:
         return read()
+    except FileNotFoundError:  # a link that leads out of the paper
+        return None
     except DAMAGE as error:
         raise DataError(f"a source file cannot be read: {error}") from None
 
 
-def _text(read: Callable[[], bytes]) -> str:
-    if len(content := _bytes(read)) > LONGEST_SOURCE:
+def _text(read: Callable[[], bytes]) -> str | None:
+    if (content := _bytes(read)) is None:
+        return None
+    if len(content) > LONGEST_SOURCE:
         raise DataError(f"a source file has over {LONGEST_SOURCE:,} characters")
     return decoded(content, "replace")
 
