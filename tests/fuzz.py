@@ -81,7 +81,7 @@ def framing(chance, count):
         picture = Image.fromarray(np.uint8(255) * (torch.rand(shape) < chance.random() ** 6).numpy())
         with suppress(st.DataError):
             renderer = formulas.TypesetRenderer(grammar, data_dpi=chance.choice([None, 40, 300]))
-            assert renderer.framing([picture])(picture).shape == renderer.shape
+            assert renderer.framing([picture])(picture).ink.shape == renderer.shape
 
 
 if __name__ == "__main__":

@@ -110,11 +110,8 @@ def test_read_leaves_a_line_empty_where_it_is_unsure_and_fails_if_all_are(arxiv,
     out, err = capsys.readouterr()
     assert (out.splitlines(), "2 of the 3 pictures" in err) == ([TEXTS[0], "", ""], True)
     cli.main(["read", "arxiv", str(tmp_path), "--format", "json"])
-    assert [round(json.loads(line)["confidence"]) for line in capsys.readouterr().out.splitlines()] == [
-        1,
-        0,
-        0,
-    ]
+    confidences = [json.loads(line)["confidence"] for line in capsys.readouterr().out.splitlines()]
+    assert [confidence >= MIN_CONFIDENCE for confidence in confidences] == [True, False, False]
     with pytest.raises(SystemExit, match="nothing was read"):
         cli.main(["read", "arxiv", str(tmp_path / "2.png")])
 

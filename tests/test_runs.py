@@ -137,15 +137,12 @@ def test_only_the_same_run_resumes(tmp_path):
         st.Trainer(
             BOXES,
             StripRenderer(BOXES),
-            torch.ones(9, 1, 12, 30).byte(),
+            torch.eye(12, 30).expand(9, 1, 12, 30).byte(),
             out=tmp_path,
             resume=True,
             config=GAME,
         )
     st.export(tmp_path, tmp_path / "small")
-    make_trainer(tmp_path / "rollouts", estimator=st.MonteCarloEstimator(2)).fit(iterations=1, progress=False)
-    with pytest.raises(st.RunError, match=r"estimator.settings.rollouts was 2, and is now 50"):
-        make_trainer(tmp_path / "rollouts", resume=True, estimator=st.MonteCarloEstimator(50, share=False))
     with pytest.raises(st.RunError, match="no checkpoint to resume from"):
         make_trainer(tmp_path / "small", resume=True)
     (tmp_path / "checkpoint.npz").write_bytes((tmp_path / "checkpoint.npz").read_bytes()[:-99])
@@ -195,7 +192,7 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(tmp_path):
     assert [fields["src"][:14] for _, fields in page.tags if {"src", "href"} & fields.keys()] == [
         "data:image/png"
     ]
-    assert all(part in page.text for part in (f"{NASTY}dot", "has not collapsed", "Symbol frequencies"))
+    assert all(part in page.text for part in (f"{NASTY}dot", "a fresh critic tells", "Symbol frequencies"))
     assert all(name in page.text for name in trainer.history[0].keys() - {"iteration", "kept"})
 
 

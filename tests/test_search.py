@@ -65,15 +65,14 @@ def test_the_trial_ends_where_search_reads_everything():
 
 def test_the_trial_keeps_the_strip_reader_for_a_line_of_glyphs_on_a_square_canvas():
     grammar = st.TypedGrammar.from_lark('start: GLYPH+\nGLYPH: "a".."p"')
-    glyphs, chance = np.random.default_rng(0).random((16, 7, 3)) < 0.5, random.Random(0)
+    glyphs, chance = np.random.default_rng(0).random((16, 9, 6)) < 0.5, random.Random(0)
 
     def draw(tree):
-        line = np.hstack(
-            [glyphs[ord(letter) - ord("a")] for letter in grammar.to_text(tree).replace(" ", "")]
-        )
-        return np.pad(line, [(10, 10), (1, 40)])[:, :27]
+        ids = (ord(letter) - ord("a") for letter in grammar.to_text(tree).replace(" ", ""))
+        line = np.hstack([np.pad(glyphs[at, :, : 3 + at % 4], [(0, 0), (0, 1)]) for at in ids])
+        return np.pad(line, [(15, 16), (1, 40)])[:, :40]
 
-    trees = [grammar.parse("".join(chance.choices("abcdefghijklmnop", k=8))) for _ in range(800)]
+    trees = [grammar.parse("".join(chance.choices("abcdefghijklmnop", k=5))) for _ in range(800)]
     assert readers_in_turn(grammar, st.TreeRenderer(grammar, draw), trees, 10) == [
         "SearchReader",
         "StripReader",

@@ -16,14 +16,7 @@ from seqgan_trees.errors import DataError, GrammarError
 from seqgan_trees.grammar import Grammar, Tree
 from seqgan_trees.grammar.tree import assemble
 
-COLUMNS = (
-    "latex",
-    "formula",
-    "equation",
-    "tex",
-    "text",
-    "label",
-)  # the first that a table has holds the formulas
+COLUMNS = "latex", "formula", "equation", "tex", "text", "label"  # a table's first of these counts
 PICTURE_NAME = re.compile(
     rf"^[^\t]*\.(?:{'|'.join(end[1:] for end in SUFFIXES)})(?:#\d+)?(?:\t|$)", re.IGNORECASE
 )

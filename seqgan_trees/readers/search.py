@@ -28,10 +28,8 @@ FEWEST_DRAWN, MOST_DRAWN, DRAWN_EACH = 2000, 6000, 40  # trees in a round, and f
 INVENTED, SAMPLED, AT_ONCE = 100, 2048, 300  # trees
 SHARED_PAIRS, ROUGH_FEATURES = 600_000, 300  # of pictures and trees that a batch compares, and by how much
 SYMBOL_COST = 0.005  # as a share of the distance, so that the simplest of like trees wins
-TEMPERATURE, RETURN = (
-    0.04,
-    0.02,
-)  # of a chain, in the logarithm of the cost; its chance to go back to the best
+TEMPERATURE = 0.04  # of a chain, in the logarithm of the cost
+RETURN = 0.005  # a chain's chance to go back to its best tree
 SETTLED, TIRED = 300, 1000  # trees with no gain: after which an exact reading is final, and another gets half
 PATIENCE = 3, 60  # rounds with no gain: once the pictures are solved, and before
 FILLING_COST = 5  # in drawn trees
