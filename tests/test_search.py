@@ -13,6 +13,7 @@ from seqgan_trees.grammar import padded
 from seqgan_trees.readers.edits import TreeEdits
 from seqgan_trees.readers.forms import Forms
 from seqgan_trees.readers.parts import Gap, Parts
+from seqgan_trees.readers.pixels import distances
 from seqgan_trees.readers.search import Annealing
 
 from toys import ALGEBRA, BOXES, StripRenderer, draw_boxes, read, written_by_masks
@@ -242,3 +243,17 @@ def test_the_compiled_check_of_sorts_agrees_with_the_masks():
         expected = st.Grammar.admits(ALGEBRA, words, max_length)
         assert expected.any()
         assert ALGEBRA.admits(words, max_length).equal(expected)
+
+
+def test_one_mutation_often_adds_an_optional_part():
+    grammar = st.TypedGrammar.from_lark('start: A [B] C\nA: "a" | "b"\nB: "m" | "n"\nC: "y" | "z"')
+    word, donor, wanted = (grammar.encode(grammar.parse(text)) for text in ("ay", "bmz", "amy"))
+    edits = TreeEdits(grammar)
+    assert [edits.mutated(word, [donor]) for _ in range(5000)].count(wanted) > 50
+
+
+def test_a_thin_line_that_just_misses_is_nearer_than_one_far_off():
+    lines = np.zeros((3, 1, 64, 64), np.uint8)
+    lines[range(3), 0, :, [20, 21, 50]] = 255
+    _, (near, far) = distances(lines, np.array([0, 0]), lines, np.array([1, 2]))
+    assert (near, far) == (0.5, 1)

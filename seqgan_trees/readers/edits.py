@@ -40,7 +40,7 @@ class TreeEdits:
             for symbol in sorted(place, key=self._order.__getitem__):
                 self._alike[place, self._arities[symbol]].append(symbol)
         regroupings = [self._cross, self._prune, self._lift, self._factor]
-        self._mutations = [self._swap] * 8 + [self._graft, self._wrap] * 2 + regroupings
+        self._mutations = [self._swap] * 8 + [self._graft, self._wrap, self._recast] * 2 + regroupings
         self._regroupings = [self._swap, self._graft, *regroupings * 2]
 
     def reseed(self) -> random.Random:
@@ -102,6 +102,22 @@ class TreeEdits:
         beside = bisect_left(alike, self._order[word[at]], key=self._order.__getitem__) + step
         symbol = alike[beside % len(alike)] if chance.random() < 0.6 else chance.choice(alike)
         return self._built(symbol, self._operands(word, at), donors)
+
+    def _recast(self, word: Word, at: int, place: Place, donors: Sequence[Word]) -> Word:
+        """Take a symbol with one operand more or fewer, as where a rule has an optional part."""
+        chance, own = self.chance, self._operands(word, at)
+        step = chance.choice((-1, 1, 1))
+        if not (symbols := self._alike[place, len(own) + step]):
+            return []
+        takes = self.takes[symbol := chance.choice(symbols)]
+        seats = chance.sample(range(count := len(own) + (step > 0)), count)
+        options = [
+            [*own[:seat], [], *own[seat:]] if step > 0 else own[:seat] + own[seat + 1 :] for seat in seats
+        ]
+        offers = max(
+            options, key=lambda parts: sum(not p or p[0] in t for p, t in zip(parts, takes, strict=True))
+        )
+        return self._built(symbol, offers, donors)
 
     def _graft(self, word: Word, at: int, place: Place, donors: Sequence[Word]) -> Word:
         return self._part(place, donors)

@@ -23,17 +23,18 @@ def rough_distances(first: Tensor, second: Tensor) -> Tensor:
 
 @kernel
 def distances(targets: Array, rows: Array, images: Array, columns: Array) -> Array:
-    """Return |a - b|² / (|a|² + |b|²) for each pair of a row of `targets` and a column of `images`.
+    """Compare each row of `targets` with its column of `images`, both (count, channels, height, width) uint8.
 
-    Both are (count, channels, height, width) uint8. Beside its pixels, a picture counts with a blurred copy,
-    which tells a near miss from a far one. Only the same pixels give 0.
+    Return (2, pairs), which only the same pixels make 0. The first is |a - b|² / (|a|² + |b|²) over the
+    pixels and a blurred copy together. The second is the mean of that over each alone: a thin line blurs to
+    next to nothing, and only so does its copy still tell a near miss from a far one.
     """
     _, channels, height, width = targets.shape
     step = max(2, min(height, width) // 8)
-    found, sums = np.zeros(len(rows)), np.zeros((2, height // step + 3, width // step + 3), np.float32)
+    found, sums = np.zeros((2, len(rows))), np.zeros((2, height // step + 3, width // step + 3), np.float32)
     strips = np.zeros((2, width), np.int32)
     for pair in range(len(rows)):
-        apart = total = 0.0
+        apart = total = blurred_apart = blurred_total = 0.0
         for channel in range(channels):
             ours, theirs = targets[rows[pair], channel], images[columns[pair], channel]
             sums[:] = 0
@@ -55,11 +56,10 @@ def distances(targets: Array, rows: Array, images: Array, columns: Array) -> Arr
                 for x in range(sums.shape[2] - 1):
                     c = sums[0, y, x] + sums[0, y + 1, x] + sums[0, y, x + 1] + sums[0, y + 1, x + 1]
                     d = sums[1, y, x] + sums[1, y + 1, x] + sums[1, y, x + 1] + sums[1, y + 1, x + 1]
-                    apart, total = (
-                        apart + ((c - d) / (4 * step)) ** 2,
-                        total + (c * c + d * d) / (4 * step) ** 2,
-                    )
-        found[pair] = apart / max(total, 1.0)
+                    blurred_apart += ((c - d) / (4 * step)) ** 2
+                    blurred_total += (c * c + d * d) / (4 * step) ** 2
+        found[0, pair] = (apart + blurred_apart) / max(total + blurred_total, 1.0)
+        found[1, pair] = (apart / max(total, 1.0) + blurred_apart / max(blurred_total, 1.0)) / 2
     return found
 
 

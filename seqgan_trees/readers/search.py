@@ -289,8 +289,8 @@ class Annealing(ReaderTraining):
         self, kinds: Array, words: list[Word], images: Array, columns: Array
     ) -> tuple[Array, Array]:
         """Return the distance and the cost of each pair."""
-        found = distances(self.targets.numpy(), kinds, images, columns)
-        return found, found * (1 + SYMBOL_COST * np.array([*map(len, words)])[columns])
+        found, guiding = distances(self.targets.numpy(), kinds, images, columns)
+        return found, guiding * (1 + SYMBOL_COST * np.array([*map(len, words)])[columns])
 
     def _keep_best(self, kinds: Array, words: list[Word], images: Array, columns: Array) -> Array:
         found, costs = self._measured(kinds, words, images, columns)

@@ -18,11 +18,12 @@ from seqgan_trees.training.phase import Metrics
 ROUNDS, LONGEST = 4, 0.3  # of a turn, and the share of the phase that search may take where it does well
 FEW = 300  # different examples, which search can read and a small network can hold
 PROBED, BEAMS = 128, 3
+NOTHING = 0.005  # the share of rough readings below which a network has not got started
 USEFUL = 0.2  # the share of rough readings from which they are a start for the next reader
 
 
 class Trial(Stateful):
-    """Where search reads next to nothing, the `StripReader` has nothing to beat, and all the time."""
+    """Where search reads little, the `StripReader` has nothing to beat, and stays if it gets started."""
 
     SAVED = ("passes_on", "_rounds", "_to_beat")
 
@@ -47,6 +48,8 @@ class Trial(Stateful):
                 words = [self._task.grammar.encode(tree) if tree else [] for tree, _ in readings]
                 self.passes_on = self._mismatch(words) > self._to_beat
                 self._to_beat = self._to_beat if self.passes_on else math.inf
+            elif self._rounds >= 3 * ROUNDS and LONGEST < progress < 2 * LONGEST:
+                self.passes_on = metrics["read_roughly"] < NOTHING
             return
         does_well = self._are_few or metrics["read_exactly"] >= 0.5
         self.passes_on = training.is_done or progress > LONGEST or (self._rounds >= ROUNDS and not does_well)
