@@ -149,7 +149,7 @@ def test_the_critic_cannot_see_how_a_picture_is_framed():
 
 def test_an_orthogonalised_step_keeps_its_directions():
     left, _, right = torch.linalg.svd(torch.randn(30, 8), full_matrices=False)
-    found = left.T @ orthogonalised(left * torch.linspace(0.1, 3, 8) @ right) @ right.T
+    found = left.T @ orthogonalised((left * torch.linspace(0.1, 3, 8) @ right)[None])[0] @ right.T
     assert torch.allclose(found, found.diag().diag(), atol=1e-4)
     assert ((found.diag() > 0.6) & (found.diag() < 1.25)).all()
 

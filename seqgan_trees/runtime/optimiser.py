@@ -1,5 +1,6 @@
 """Gradient steps, and the optimiser for supervised training, where every second counts."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -40,12 +41,17 @@ class Muon(Stateful):
         nn.utils.clip_grad_norm_(self.parameters, 1.0)
         self.adam.param_groups[0]["lr"] = learning_rate
         self.adam.step()
+        alike = defaultdict(list)  # matrices of one shape go through the iteration together
         with torch.no_grad():
             for weight, momentum in zip(self.matrices, self.momenta, strict=True):
                 if weight.grad is not None:
                     momentum.lerp_(weight.grad, 1 - MOMENTUM)
-                    with mixed_precision(weight.device, self.mixed):
-                        step = orthogonalised(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
+                    alike[weight.shape].append((weight, weight.grad.lerp(momentum, MOMENTUM)))
+            for pairs in alike.values():
+                weights, directions = zip(*pairs, strict=True)
+                with mixed_precision(weights[0].device, self.mixed):
+                    steps = orthogonalised(torch.stack(directions).flatten(2))
+                for weight, step in zip(weights, steps, strict=True):
                     weight.mul_(1 - learning_rate * self.weight_decay)
                     weight.sub_(step.reshape_as(weight), alpha=0.2 * learning_rate * max(step.shape) ** 0.5)
 
@@ -70,16 +76,16 @@ def _differentiate(loss: Tensor, parameters: Sequence[Tensor], whose: str) -> No
     ranks.average_gradients(parameters)
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """Bring the singular values close to 1, and keep the singular vectors."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Bring the singular values of (batch, rows, columns) close to 1, and keep the singular vectors."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT
     a, b, c = NEWTON_SCHULZ
-    matrix = matrix / (matrix.square().sum().sqrt() + 1e-12)
+    matrices = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     for _ in range(4):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=b, alpha=c), matrices, beta=a)
+    return matrices
 
 
 def warm_then_cool(progress: float) -> float:

@@ -18,7 +18,7 @@ from seqgan_trees.runtime.devices import device_of
 from seqgan_trees.runtime.jit import Array
 
 BATCH_TOKENS = 2400
-SCALED, SCALE_SHARE = 20, 0.25  # pictures for the scale network, in this share of the batches
+SCALE_SHARE = 0.25  # of the batches, which teach the scale network too
 
 
 class Example(NamedTuple):
@@ -57,12 +57,14 @@ def strays(examples: Sequence[Example], chance: Random) -> list[Example]:
     return found
 
 
-def batches(grammar: Grammar, examples: Sequence[Example], chance: Random) -> list[Batch]:
+def batches(
+    grammar: Grammar, examples: Sequence[Example], chance: Random, tokens: int = BATCH_TOKENS
+) -> list[Batch]:
     """Augment the examples, and group those of like length, in random order."""
     labelled = [(one, grammar.transcription.transcribe(one.word)) for one in examples if one.word]
     groups: list[list[tuple[Example, list[int]]]] = [[]]
     for one, transcript in sorted(labelled, key=lambda pair: len(pair[1]) * chance.uniform(1, 1.2)):
-        if len(groups[-1]) * (len(transcript) + 8) > BATCH_TOKENS and not len(groups[-1]) % 4:
+        if len(groups[-1]) * (len(transcript) + 8) > tokens and not len(groups[-1]) % 4:
             groups.append([])
         groups[-1].append((one, transcript))
     others = sorted((one for one in examples if not one.word), key=lambda one: one.ink.size / one.dpi**2)
@@ -83,7 +85,7 @@ def _batch(grammar: Grammar, group: list[tuple[Example, list[int]]], chance: Ran
     wanted = padded([[unknown if token == one.stranger else token for token in own] for one, own in labelled])
     spare = (0, -previous.shape[1] % 8)  # oneDNN compiles its LSTM for each new length
     rescaled, log_scales = [], []
-    for ink, dpi in chance.choices(worn[: len(labelled)], k=SCALED * (chance.random() < SCALE_SHARE)):
+    for ink, dpi in chance.choices(worn[: len(labelled)], k=len(worn) // 2 * (chance.random() < SCALE_SHARE)):
         # The first look is at a picture's own pixels, and later ones are near the reading scale.
         factor = 1 if chance.random() < 0.4 else dpi / READING_DPI * math.exp(chance.gauss(0, 0.3))
         rescaled.append(middle(resized(ink, factor, factor), *SURVEYED))
@@ -99,8 +101,8 @@ def _batch(grammar: Grammar, group: list[tuple[Example, list[int]]], chance: Ran
     )
 
 
-def losses(network: Recogniser, batch: Batch) -> dict[str, Tensor]:
-    """Return the terms of the loss. The transcripts' is in nats for a usual batch's number of tokens."""
+def losses(network: Recogniser, batch: Batch, tokens: int = BATCH_TOKENS) -> dict[str, Tensor]:
+    """Return the terms of the loss. The transcripts' is in nats for each of a usual batch's `tokens`."""
     device, count = device_of(network), len(batch.wanted)
     view = network.see(batch.inks)
     legible = type(view)(*(part[:count] for part in view))
@@ -108,7 +110,7 @@ def losses(network: Recogniser, batch: Batch) -> dict[str, Tensor]:
     wanted, binary = batch.wanted.flatten().to(device), functional.binary_cross_entropy_with_logits
     nats = functional.cross_entropy(logits.flatten(0, 1), wanted, ignore_index=PAD, reduction="sum")
     terms = {
-        "transcript": nats / BATCH_TOKENS,
+        "transcript": nats / tokens,
         "legible": 0.1 * binary(view.legible, batch.is_legible.to(view.legible)),
         "display": 0.02 * binary(legible.display, batch.is_display.to(view.display)),
     }

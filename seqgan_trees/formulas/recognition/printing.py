@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from string import ascii_letters, digits
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,21 @@ from seqgan_trees.formulas.programs import GHOSTSCRIPT, PDFTOPPM, run_latex
 from seqgan_trees.renderers.framing import Box, bounds
 from seqgan_trees.runtime.jit import Array
 
-FONTS = {"": 10, "mathptmx": 3, "txfonts": 2, "mathpazo": 3, "pxfonts": 1.5, "euler": 0.3}  # with weights
+# Computer Modern, with the letters and digits of a text font.
+LETTERS_OF = (
+    r"\renewcommand\rmdefault{{{0}}}\SetMathAlphabet\mathbf{{normal}}{{OT1}}{{{0}}}{{b}}{{n}}"
+    r"\DeclareSymbolFont u{{OT1}}{{{0}}}{{m}}{{n}}\DeclareSymbolFontAlphabet\mathrm u"
+    r"\DeclareSymbolFont i{{OT1}}{{{0}}}{{m}}{{it}}\SetSymbolFont i{{bold}}{{OT1}}{{{0}}}{{b}}{{it}}"
+    r"\expandafter\def\csname operator@font\endcsname{{\mathgroup\symu}}"
+    + "".join(rf"\DeclareMathSymbol {digit}7u{{{{`{digit}}}}}" for digit in digits)
+    + "".join(rf"\DeclareMathSymbol {letter}7i{{{{`{letter}}}}}" for letter in ascii_letters)
+)
+PACKAGES = {"mathptmx": 3, "txfonts": 2, "mathpazo": 3, "pxfonts": 1.5, "euler": 0.3}  # with weights
+FONTS = (
+    {"": 10.0}
+    | {rf"\usepackage{{{package}}}": weight for package, weight in PACKAGES.items()}
+    | {LETTERS_OF.format(family): 0.7 for family in ("bch", "put", "pnc", "pbk")}
+)
 WIDEST, HIGHEST = 540, 66  # points
 TIMEOUT = 120
 PAGE = (
@@ -33,7 +48,7 @@ PAGE = (
 @dataclass(frozen=True)
 class Press:
     font: str
-    """The package, or none for Computer Modern."""
+    """What the preamble says to choose it, which is nothing for Computer Modern."""
     points: int
     dpi: int
     """At which a font of 10 pt would have this size."""
@@ -63,20 +78,26 @@ class Press:
             for index, (text, display) in enumerate(formulas)
             if not refusal(text, allow_list())
         }
-        packages = ",".join(filter(None, ["amsmath", "amssymb", self.font, "bm"]))
-        preamble = rf"\documentclass[{self.points}pt]{{article}}\usepackage{{{packages}}}"
+        inks: dict[int, Array] = {}
+        while pages:  # TeX may not recover from an error, so the formulas after it start a new document
+            found, last = self._document(pages)
+            inks, pages = inks | found, {index: page for index, page in pages.items() if index > last}
+        return inks
+
+    def _document(self, pages: dict[int, str]) -> tuple[dict[int, Array], int]:
+        """Return the inks, and the last index that TeX got to."""
+        article = rf"\documentclass[{self.points}pt]{{article}}\usepackage{{amsmath,amssymb,mathrsfs}}"
+        preamble = rf"{article}{self.font}\usepackage{{bm}}"
         with tempfile.TemporaryDirectory() as name:
             printed, _ = run_latex("\n".join(pages.values()), Path(name), TIMEOUT, preamble)
-            rejected = faults(printed, "")
-            if not (Path(name) / "job.pdf").exists():
-                return {}
-            inks = {}
-            for index, ink in zip(pages, self._rasterised(Path(name)), strict=False):
-                if index == max(rejected, default=None) and printed.count("\n@end 0\n") < len(pages):
-                    break  # TeX did not recover, so the pages no longer match the formulas
-                if index not in rejected and (box := Box(*bounds(ink))).height > 0:
-                    inks[index] = cropped(ink, box)[0]
-        return inks
+            rejected, is_whole = faults(printed, ""), printed.count("\n@end 0\n") == len(pages)
+            last = max(pages if is_whole else rejected or pages)
+            sheets = self._rasterised(Path(name)) if (Path(name) / "job.pdf").exists() else ()
+            return {
+                index: cropped(ink, box)[0]
+                for index, ink in zip(pages, sheets, strict=False)
+                if index <= last and index not in rejected and (box := Box(*bounds(ink))).height > 0
+            }, last
 
     def _rasterised(self, folder: Path) -> Iterator[Array]:
         dpi = f"{self.dpi * 10 / self.points:.1f}"

@@ -11,12 +11,13 @@ from random import Random
 from statistics import fmean
 
 import torch
-from torch.utils.data import DataLoader, IterableDataset
+from loky import cpu_count
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from seqgan_trees.errors import ConfigError, DataError
 from seqgan_trees.formulas.arxiv import arxiv_grammar
 from seqgan_trees.formulas.lists import read_list
-from seqgan_trees.formulas.recognition.batches import Batch, Example, batches, losses, strays
+from seqgan_trees.formulas.recognition.batches import BATCH_TOKENS, Batch, Example, batches, losses, strays
 from seqgan_trees.formulas.recognition.calibration import calibrate, evidence
 from seqgan_trees.formulas.recognition.exercises import Exercises
 from seqgan_trees.formulas.recognition.printing import Press
@@ -36,6 +37,7 @@ from seqgan_trees.runtime.state import Stateful, decode, encode
 LEARNING_RATE, CONTINUED, WEIGHT_DECAY = 0.0025, 0.4, 0.04  # the second is the share for a trained reader
 PRINTED_TOGETHER, POOL, SHOWINGS = 400, 12_000, 2.5
 LONGEST, CURRICULUM = 200, 60_000  # symbols in a tree, and the pictures until all sizes have come up
+GPU_FACTOR = 3  # by which a GPU's batches are larger, and so its curriculum longer
 HELD_OUT = 0.02  # the last of the formulas, which only calibrate
 CALIBRATING, CALIBRATED_TOGETHER = 8000, 50  # pictures, and those of one font and scale
 CACHED_KERNELS = 4096  # its shapes recur, and compiling one takes longer than running it
@@ -92,30 +94,30 @@ class Course(Stateful):
     def __init__(self, reader: FormulaReader, is_trained: bool) -> None:
         self.network, self.optimiser = reader.network, Muon(reader.network, WEIGHT_DECAY, mixed=True)
         self.learning_rate = LEARNING_RATE * (CONTINUED if is_trained else 1)
-        self.seen, self.seconds = CURRICULUM * is_trained, 0.0
+        self.seen, self.seconds = GPU_FACTOR * CURRICULUM * is_trained, 0.0
 
     def train(
         self, grammar: Grammar, formulas: Sequence[str], minutes: float, folder: files.RunFolder
     ) -> None:
         if self.seconds >= 60 * minutes:
             return
+        # On a CPU one process prints faster than the network learns, and a GPU keeps all cores busy.
+        on_gpu = device_of(self.network).type != "cpu"
+        factor, workers = (GPU_FACTOR, max(1, ranks.quota(cpu_count()) - 2)) if on_gpu else (1, 1)
+        printer = _Printed(grammar, formulas, self.seen, factor, workers)
         loader = DataLoader(
-            _Printed(grammar, formulas, self.seen),
-            None,
-            num_workers=1,
-            prefetch_factor=40,
-            collate_fn=Batch._make,
+            printer, None, num_workers=workers, prefetch_factor=40, collate_fn=Batch._make, in_order=False
         )
         began, saved, log = time.monotonic() - self.seconds, self.seconds, defaultdict(list)
         for batch in loader:
             with mixed_precision(device_of(self.network)):
-                terms = losses(self.network.train(), batch)
+                terms = losses(self.network.train(), batch, factor * BATCH_TOKENS)
             rate = self.learning_rate * warm_then_cool(self.seconds / 60 / minutes)
             self.optimiser.descend(torch.stack([*terms.values()]).sum(), rate)
             counts, clocks = zip(*ranks.gathered((len(batch.inks), time.monotonic() - began)), strict=True)
             self.seen, self.seconds = self.seen + sum(counts), clocks[0]
             for name, term in terms.items():
-                log[name].append(float(term.detach()))
+                log[name].append(term.detach())
             if self.seconds >= min(saved + SAVE_SECONDS, 60 * minutes) and not ranks.rank():
                 folder.write(CHECKPOINT, encode(self.state_dict()))
                 means = ", ".join(f"{name} {fmean(values):.4f}" for name, values in log.items())
@@ -139,20 +141,24 @@ def printed(exercises: Exercises, longest: int, count: int) -> list[Example]:
 class _Printed(IterableDataset[Batch]):
     """Endless batches of freshly printed formulas. Trees grow from small ones, over `CURRICULUM` pictures."""
 
-    def __init__(self, grammar: Grammar, formulas: Sequence[str], seen: int) -> None:
-        self.grammar, self.formulas, self.seen, self.seed = grammar, formulas, seen, seen + ranks.rank()
+    def __init__(
+        self, grammar: Grammar, formulas: Sequence[str], seen: int, factor: int, workers: int
+    ) -> None:
+        self.grammar, self.formulas, self.seen, self.rank = grammar, formulas, seen, ranks.rank()
+        self.factor, self.workers = factor, workers
 
     def __iter__(self) -> Iterator[Batch]:
-        chance, seen = Random(self.seed), self.seen
+        worker = get_worker_info()
+        chance, seen = Random(f"{self.seen} {self.rank} {worker and worker.id}"), self.seen
         exercises, pool = Exercises(self.grammar, self.formulas, chance), []
         while True:
-            longest = round(10 * (LONGEST / 10) ** min(1, seen / CURRICULUM))
+            longest = round(10 * (LONGEST / 10) ** min(1, seen / self.factor / CURRICULUM))
             pool += printed(exercises, longest, PRINTED_TOGETHER)
-            del pool[: -max(1000, min(POOL, seen // 10))]
+            del pool[: -max(1000, min(POOL, seen // self.workers // 10))]
             # One document has one font, so batches are drawn from many, and its pictures come up again.
             shown = chance.sample(pool, min(len(pool), round(SHOWINGS * PRINTED_TOGETHER)))
-            seen += len(shown)
-            yield from batches(self.grammar, shown, chance)
+            seen += self.workers * len(shown)
+            yield from batches(self.grammar, shown, chance, self.factor * BATCH_TOKENS)
 
 
 def _first_reader(start: str | Path | None, grammar: Grammar) -> FormulaReader:
