@@ -1,9 +1,10 @@
 """All that knows LaTeX: two grammars, two renderers, a reader, and the thesis's experiments."""
 
-from seqgan_trees.formulas.arxiv import LatexGrammar, arxiv_grammar
+from seqgan_trees.formulas.arxiv import arxiv_grammar
 from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.corpus import load_formulas
 from seqgan_trees.formulas.frequencies import symbol_frequencies
+from seqgan_trees.formulas.latex_grammar import LatexGrammar
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
 from seqgan_trees.formulas.presets import PRESETS, Preset
 from seqgan_trees.formulas.recognition.reader import FormulaReader

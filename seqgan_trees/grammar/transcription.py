@@ -105,7 +105,7 @@ class Transcription:
         """What a trained reader knows each token by, in a grammar that has grown."""
 
         # Brackets that open alike share their first token, and the last one tells them apart.
-        firsts: dict[object, int] = {}
+        firsts: dict[tuple[object, ...], int] = {}
         self._openers = list(range(len(self.symbols)))
         for index, (symbol, (_, texts)) in enumerate(zip(symbols, layouts, strict=False)):
             if symbol.arity == 1 and all(texts):
@@ -114,13 +114,7 @@ class Transcription:
                 if self._openers[index] != index:
                     self.texts[index] = ""
                 else:
-                    self.names[index] = (
-                        texts[0],
-                        symbol.sort,
-                        symbol.precedence,
-                        symbol.operand_sorts,
-                        symbol.operand_precedence,
-                    )
+                    self.names[index] = texts[0], "opens", sum(other[0] == texts[0] for other in firsts)
 
         self._slots: list[list[Slot]] = []
         for index, (order, texts) in enumerate(layouts):
