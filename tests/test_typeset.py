@@ -1,12 +1,14 @@
 """The typesetter on templates beyond the thesis's, against real TeX."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 import seqgan_trees as st
 from seqgan_trees import cli, formulas
-from seqgan_trees.formulas.fonts import BUNDLED, Fonts
+from seqgan_trees.formulas.fonts import BUNDLED, FAMILIES, Fonts, Tables
 from seqgan_trees.formulas.typeset.macros import MACROS
 
 from toys import differ, needs_tex, random_trees, read
@@ -17,6 +19,7 @@ x; f; A; V; 1; 23; 4.5; \alpha; \Gamma; \ell; \partial; \nabla f; ff; Wf; \hbar;
 {\cal O}; \boldsymbol{\theta}; \boldsymbol{\in}; \hat x; \bar{A}; \vec{v}; \mathcal{\tilde R}
 \mathbf{\hat y}; \text{if off }; \mbox{a-b}; \operatorname{t-SNE}; \log; \lim; \ldots; a \cdots; y''; f'^2
 \overline n; \widehat{xy}; \widetilde{A}; \tilde{ab}; \hat{f}_i
+\mathscr{F}; \notin; \cong; \vdots; \iint; \iiint\limits_V; \varprojlim; \cdots; \!; \strut; \dddot{x}
 """
 OPERATORS = r"""
 \sqrt{#1}; \overline{#1}; \underline{#1}; \left(#1\right); \left\{#1\right.; \left|#1\right\rangle
@@ -28,12 +31,31 @@ OPERATORS = r"""
 #1 \bmod #2; \lim_{#1} #2; #1 \colon #2; #1 \neq #2; #1 \longrightarrow #2; \frac{#1}{#1 + #2}
 \hat{V}_{#1}^{#2} #3; \sum_{#1}^{#2} #3; \int_{#1}^{#2} #3; \prod\limits_{#1}^{#2} #3
 \oint\limits^{#1}_{#2} #3
+\underbrace{#1}_{#2}; \overbrace{#1}; \xrightarrow{#1}; \xleftarrow[{#1}]{#2}; \overrightarrow{#1}; \boxed{#1}
+\underleftrightarrow{#1}; \pmb{#1}; \overset{#1}{#2}; \boldsymbol{#1}; {#1 \atop #2}; \cfrac{#1}{#2}
+\left( #1 \middle| #2 \right); \begin{pmatrix} #1 & #2 \\ #3 \end{pmatrix}; \substack{#1 \\ #2}
+\begin{cases} #1 & #2 \end{cases}; \begin{smallmatrix} #1 \\ {} & #2 \end{smallmatrix}
+\begin{aligned} #1 & #2 \\ #3 \end{aligned}; \begin{gathered} #1 \\ #2 \end{gathered}
 """
 
 
 def grammar_of(templates):
     arity = lambda text: max((number for number in (1, 2, 3) if f"#{number}" in text), default=0)  # noqa: E731
     return st.ArityGrammar(st.Symbol(text, arity(text), f"{text} ") for text in templates)
+
+
+def typed_grammar(root, **sorts):
+    """Each sort lists its symbols, as a template and then the sorts of its operands."""
+    symbols = [
+        st.Symbol(f"{sort}{number}", len(operands), template, sort=sort, operand_sorts=tuple(operands))
+        for sort, entries in sorts.items()
+        for number, (template, *operands) in enumerate(entries)
+    ]
+    return st.TypedGrammar(symbols, root=root)
+
+
+def drawn_by_lot(grammar, count):
+    return [grammar.decode(word) for word in grammar.random_words(count, torch.Generator().manual_seed(0))]
 
 
 def mismatches(grammar, trees, canvas, **settings):
@@ -77,6 +99,59 @@ def test_every_command_has_the_glyph_and_spacing_of_tex():
     )
 
 
+@needs_tex
+def test_tables_whose_rows_cells_rules_and_columns_are_symbols_have_the_pixels_of_tex():
+    environments = ("matrix", "bmatrix", "Vmatrix", "smallmatrix", "aligned")
+    cells = [("",), ("x",), (r"= \sum_i",), (r"\frac{a}{bc} \cdots",), (r"\bf y",), ("#1", "table")]
+    grammar = typed_grammar(
+        "table",
+        table=[
+            *((rf"\begin{{{name}}} #1 \end{{{name}}}", "rows") for name in environments),
+            (r"\begin{array}{#1 #2 ccc} #3 \end{array}", "column", "column", "ruled"),
+            (r"\left[ #1 \right.", "parts"),
+        ],
+        rows=[("#1", "row"), (r"#1 \\ #2", "row", "rows")],
+        ruled=[("#1", "row"), (r"#1 \\ #2", "row", "ruled"), (r"\hline #1", "ruled")],
+        row=[("#1", "cell"), ("#1 & #2", "cell", "cell"), ("#1 & #2 & #3", "cell", "cell", "cell")],
+        parts=[("#1", "cell"), (r"#1 \middle| #2", "cell", "parts")],
+        column=[("l",), ("r",), ("c|",), ("|#1", "column")],
+        cell=cells,
+    )
+    assert mismatches(grammar, drawn_by_lot(grammar, 300), formulas.Canvas(100, 250)) == []
+
+
+@needs_tex
+def test_text_made_of_symbols_has_the_ligatures_and_spaces_of_tex():
+    fonts = ("text", "mbox", "textbf", "textit", "textsf", "texttt", "textsc", "textsl")
+    marks = [*"fiAV.:,)'- ~", "\\ ", r"\,", r"\quad ", r"\_", r"\&", "{}"]
+    grammar = typed_grammar(
+        "formula",
+        formula=[(rf"x_{{\{font}{{#1 a}}}} \{font}{{#2 b}}", "words", "words") for font in fonts],
+        words=[("#1#2#3", "mark", "mark", "mark"), ("#1#2 #3", "mark", "mark", "words")],
+        mark=[(mark,) for mark in marks],
+    )
+    assert mismatches(grammar, drawn_by_lot(grammar, 400), formulas.Canvas()) == []
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("a & b", "out of place"),
+        (r"\begin{matrix} {a \\ b} \end{matrix}", "out of place"),
+        (r"\begin{array}{c} a \hline \end{array}", "out of place"),
+        (r"\left( {a \middle| b} \right)", "out of place"),
+        (r"\begin{cases} a & b & c \end{cases}", "more cells than"),
+        (r"\begin{array}{} a \end{array}", "more cells than"),
+        (r"\begin{array}{cx} a \end{array}", "other than l, c, r"),
+        (r"\begin{array}{c" + "|" * 200 + "}" + r"a \\ " * 200 + r"\end{array}", "more than 20000 steps"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_formula_with_a_broken_table_or_fence_is_refused(template, message):
+    with pytest.raises(st.RenderError, match=f"row 0 cannot be set.*{message}"):
+        formulas.TypesetRenderer(grammar_of([template])).render(torch.tensor([[0]]))
+
+
 @pytest.mark.parametrize(
     ("template", "message"),
     [
@@ -92,7 +167,12 @@ def test_every_command_has_the_glyph_and_spacing_of_tex():
         ("x^#1", "#1 needs braces"),
         (r"\sin#1", r"needs a space after \\sin"),
         ("#1x", "needs a space after #1"),
-        (r"\text{#1}", "text holds only"),
+        (r"\text{\pi}", "text holds only"),
+        (r"\begin{table} x \end{table}", "table is none of array"),
+        (r"\begin{matrix} x \end{cases}", r"ends with \\end\{cases"),
+        (r"\begin{matrix} x", r"\\end is missing"),
+        (r"\begin{aligned}[t] x \end{aligned}", "takes no option"),
+        (r"x \\[2pt] y", "takes no option"),
         (r"\mkern x", "number"),
     ],
 )
@@ -100,6 +180,29 @@ def test_a_template_that_cannot_be_set_is_refused_when_the_renderer_is_made(temp
     grammar = st.ArityGrammar([st.Symbol("pi", 0, r"\pi"), st.Symbol("mine", 1, template)])
     with pytest.raises(st.RenderError, match=f"template of 'mine'.*{message}"):
         formulas.TypesetRenderer(grammar)
+
+
+def test_a_symbol_that_can_stand_in_text_must_be_text():
+    with pytest.raises(st.RenderError, match=r"'\\pi' cannot be set as text, in '\\text\{#1\}'"):
+        formulas.TypesetRenderer(grammar_of(["x", r"\pi", r"\text{#1}"]))
+
+
+def test_a_fonts_file_with_fewer_families_draws_what_it_has(tmp_path):
+    fonts, path = Fonts.load(BUNDLED[90]), tmp_path / "fonts.npz"
+    arrays = fonts.tables._asdict()
+    for name in ("glyphs", "fonts", "kerns", "ligatures"):
+        by_face = arrays[name].reshape(len(arrays["faces"]), FAMILIES, -1)
+        arrays[name] = by_face[:, :11].reshape(-1, *arrays[name].shape[1:])
+    replace(fonts, tables=Tables(**arrays)).save(path)
+    grammar, word = (
+        grammar_of([r"\left(\dfrac{\mathfrak g_{\boldsymbol x}}{\varGamma}\right)"]),
+        torch.tensor([[0]]),
+    )
+    old = formulas.TypesetRenderer(grammar, fonts=path).render(word)
+    assert old.any()
+    assert old.equal(formulas.TypesetRenderer(grammar).render(word))
+    with pytest.raises(st.RenderError, match="build-fonts` again"):
+        formulas.TypesetRenderer(grammar_of([r"\mathscr F"]), fonts=path)
 
 
 def test_deep_trees_are_drawn_and_endless_ones_refused(thesis, typeset):

@@ -20,6 +20,7 @@ scriptscriptstyle kern mkern mskip hskip hspace hfill hfil negthinspace nonscrip
 smash strut llap rlap boxed fbox dots dotsi cdots vdots ddots iint iiint idotsint mod cong notin doteq
 bowtie angle surd hbar ddag impliedby xrightarrow xleftarrow hookleftarrow rightleftharpoons varinjlim
 varprojlim varliminf varlimsup mathchar slash hline vline cr l L o O i j P S ss ae AA aa c d b u v H label
+mathscr underleftarrow underrightarrow underleftrightarrow iiiint ddddot raise hbox
 nonumber notag protect relax boldmath unboldmath tiny scriptsize footnotesize small normalsize large Large
 """
 ENVIRONMENTS = (

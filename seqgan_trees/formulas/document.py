@@ -9,8 +9,17 @@ import numpy as np
 
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas.canvas import Canvas
-from seqgan_trees.formulas.programs import GHOSTSCRIPT, run_latex
+from seqgan_trees.formulas.programs import GHOSTSCRIPT, PREAMBLE, run_latex
 from seqgan_trees.runtime.jit import Array
+
+# What templates may use beyond amsmath and amssymb, as mathrsfs and mathtools define it. It ends a preamble.
+# Unlike mathrsfs, it asks for the script font only when a formula does.
+DEFINITIONS = (
+    r"\DeclareMathAlphabet{\mathscr}{U}{rsfs}{m}{n}"
+    r"\providecommand{\vcentcolon}{\mathrel{\mathop:}}"
+    r"\providecommand{\coloneqq}{\vcentcolon\mathrel{\mkern-1.2mu}=}"
+    r"\providecommand{\eqqcolon}{=\mathrel{\mkern-1.2mu}\vcentcolon}"
+)
 
 # A page costs Ghostscript more than a formula does, so formulas share pages, one in each row.
 PAGE_HEIGHT = 2048
@@ -25,7 +34,7 @@ def draw(formulas: list[str], canvas: Canvas, timeout: float) -> tuple[Array, di
         folder = Path(name)
         while kept := {index: text for index, text in enumerate(formulas) if index not in rejected}:
             rows = max(1, min(len(kept), PAGE_HEIGHT // (canvas.height + GUTTER)))
-            printed, in_time = run_latex(_pages(kept, canvas, rows), folder, timeout)
+            printed, in_time = run_latex(_pages(kept, canvas, rows), folder, timeout, PREAMBLE + DEFINITIONS)
             reasons = faults(
                 printed, "it left TeX unable to go on" if in_time else f"over {timeout} s in TeX"
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import zipfile
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +18,13 @@ from seqgan_trees.runtime.jit import Array
 BUNDLED = {dpi: Path(__file__).parent / "typeset" / f"fonts-{dpi}dpi.npz" for dpi in (90, 270)}
 
 # Families 0 to 5 are LaTeX's own: roman, italic, symbols, extensions and the two of the AMS.
-FURTHER_ALPHABETS = {"mathbf": 6, "mathsf": 7, "mathit": 8, "mathtt": 9, "mathfrak": 10}
+# The last two, small capitals and slanted, serve text alone.
+FURTHER_ALPHABETS = {
+    f"math{name}": family
+    for family, name in enumerate(("bf", "sf", "it", "tt", "frak", "scr", "sc", "sl"), 6)
+}
 ALPHABETS = {"mathrm": 0, "mathnormal": 1, "mathcal": 2, "mathbb": 5, **FURTHER_ALPHABETS}
-FAMILIES = 11
+FAMILIES = 6 + len(FURTHER_ALPHABETS)
 SIZES = 3  # text, script and scriptscript
 # A face is a size in normal weight, or after those in bold.
 CODES = 128  # a font is `face * FAMILIES + family`, and a glyph is `font * CODES + code`
@@ -31,12 +35,13 @@ def integer_fields(names: str) -> np.dtype[np.void]:
     return np.dtype([(name, np.int64) for name in names.split()], align=True)
 
 
+BITMAP = "ink left above rows columns"  # where a glyph's bitmap starts in `ink`, and its place in pixels
 GLYPH = integer_fields(
     "exists width height depth italic skew "
     "larger top middle bottom repeat "  # glyphs: the next size up, or the pieces of an extensible one
-    "ink left above rows columns"  # its bitmap: where it starts in `ink`, and its place in pixels
+    + BITMAP
 )
-FONT = integer_fields("size space x_height")
+FONT = integer_fields("size space x_height quad extra_space")
 FACE = integer_fields(
     "x_height quad extra_space num1 num2 num3 denom1 denom2 sup1 sup2 sup3 sub1 sub2 sup_drop sub_drop "
     "delim1 delim2 axis "  # so far the parameters 5 to 22 of the symbols' font
@@ -62,12 +67,15 @@ class Fonts:
     math_codes: dict[str, int]
     delimiter_codes: dict[str, int]
     accent_codes: dict[str, int]
+    families: int = FAMILIES
+    """How many have bitmaps. A file from an earlier version has fewer."""
 
     def with_rows_at(self, dpi: float) -> Tables:
         """Return tables whose glyphs have this vertical resolution, by averaging their rows."""
         if dpi != self.dpi and dpi not in self._coarser:
             glyphs, parts, start, step = self.tables.glyphs.copy(), [], 0, self.dpi / dpi
-            for glyph in glyphs:
+            for index in glyphs["rows"].nonzero()[0]:
+                glyph = glyphs[index]
                 bitmap = self.bitmap(glyph)
                 above = math.ceil(glyph["above"] / step)
                 edges = (
@@ -99,7 +107,8 @@ class Fonts:
         try:
             with np.load(path) as arrays:
                 tables = Tables(*(arrays[name] for name in Tables._fields))
-                return cls(tables=tables, **json.loads(arrays["header"].item()))
+                fonts = cls(tables=tables, **json.loads(arrays["header"].item()))
+            return fonts if len(tables.fonts) == len(tables.faces) * FAMILIES else _upgraded(fonts)
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise RenderError(f"{path} is not a file made by `seqgan-trees build-fonts`: {error}") from None
 
@@ -107,3 +116,14 @@ class Fonts:
 @cache
 def bundled(dpi: int) -> Fonts:
     return Fonts.load(BUNDLED[dpi])
+
+
+def _upgraded(old: Fonts) -> Fonts:
+    """Give the bitmaps of a file with fewer families today's metrics and codes, which know no resolution."""
+    new, bitmap = bundled(90), BITMAP.split()
+    drawn = old.tables.glyphs.reshape(2 * SIZES, -1, CODES)
+    glyphs = new.tables.glyphs.reshape(2 * SIZES, FAMILIES, CODES).copy()
+    glyphs[bitmap] = 0
+    glyphs[bitmap][:, : drawn.shape[1]] = drawn[bitmap]
+    tables = new.tables._replace(glyphs=glyphs.ravel(), ink=old.tables.ink)
+    return replace(new, dpi=old.dpi, tables=tables, families=drawn.shape[1])

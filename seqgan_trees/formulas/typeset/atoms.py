@@ -22,7 +22,12 @@ from seqgan_trees.runtime.jit import Array, Record, compiled
 
 # An atom is a box. A lone glyph waits beside an empty box, or its accent's, as its neighbours may alter it.
 # `bar` is the rule of a lone \overline or \underline, which TeX stretches with the box.
-ATOM = integer_fields("kind style family limits glyph unslanted accented bar first last width height depth")
+ATOM = integer_fields(
+    "kind style family limits glyph unslanted accented bar first last width height depth "
+    "variant "  # a table's or cell's Table, a group's CLASSIFIED kind, or the delimiter after a fence's part
+    "column rules"  # a cell's, with the rules above it. In `column` a table counts its cells
+)
+ATOMS_PER_INSTRUCTION = 2  # the most that one adds to the stack
 
 # The mu between two kinds of atom. Those written as negative vanish in scripts.
 SPACING = np.array(
@@ -38,6 +43,8 @@ SPACING = np.array(
         [-3, 3, -4, -5, -3, 0, -3, -3],
     ]
 )
+# amsmath's \binrel@ tells what a list is by its width, with relations' spaces at 1 mu and operations' at -1.
+PROBE_SPACING = (SPACING == -5).astype(np.int64) - (SPACING == -4)
 # By kind: whether a binary operator can take its left operand from it, and its right one.
 ENDS_OPERAND = np.array([kind in (Kind.ORD, Kind.CLOSE, Kind.INNER) for kind in Kind])
 STARTS_OPERAND = np.array([kind not in (Kind.REL, Kind.CLOSE, Kind.PUNCT) for kind in Kind])
@@ -48,6 +55,21 @@ def reset(atom: Record, kind: int, style: int, box: Box) -> None:
     atom.kind, atom.style, atom.limits = kind, style, LIMITS_IN_DISPLAY
     atom.glyph, atom.unslanted, atom.accented, atom.bar = NO_GLYPH, False, False, NO_MARK
     atom.first, atom.last, atom.width, atom.height, atom.depth = box
+
+
+@compiled
+def push(atoms: Array, top: int, kind: int, style: int, box: Box) -> int:
+    reset(atoms[top], kind, style, box)
+    return top + 1
+
+
+@compiled
+def innermost(atoms: Array, top: int) -> int:
+    """Where the last thing that is open below `top` starts. The formula itself is a group at 0."""
+    at = top - 1
+    while atoms[at].kind < Kind.GROUP:
+        at -= 1
+    return at
 
 
 @compiled
@@ -99,6 +121,34 @@ def lay_out_row(page: Page, atoms: Array, start: int, stop: int) -> Box:
         box, at = _with_scripts(page, atom, atoms, at, stop)
         row, previous = append(page, row, widened(box, kern), 0), atom.kind
     return row
+
+
+@compiled
+def classify(atoms: Array, start: int, top: int) -> int:
+    """The kind that amsmath gives atoms[start:top] when it decorates them: REL, BIN or ORD."""
+    alone = _probe(atoms, start, top, Kind.OPEN.value)
+    between_letters = _probe(
+        atoms, start, push(atoms, top, Kind.ORD.value, 0, blank(0, 0, 0)), Kind.ORD.value
+    )
+    return (
+        Kind.REL.value
+        if between_letters > alone
+        else Kind.BIN.value
+        if between_letters < alone
+        else Kind.ORD.value
+    )
+
+
+@compiled
+def _probe(atoms: Array, start: int, stop: int, previous: int) -> int:
+    width = 0
+    for at in range(start, stop):
+        kind = atoms[at].kind
+        if kind == Kind.BIN and not (ENDS_OPERAND[previous] and _operand_follows(atoms, at + 1, stop)):
+            kind = Kind.ORD.value
+        if kind < Kind.SPACE:
+            width, previous = width + PROBE_SPACING[previous, kind], kind
+    return width
 
 
 @compiled

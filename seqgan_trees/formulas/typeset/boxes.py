@@ -6,13 +6,17 @@ from seqgan_trees.formulas.fonts import NO_GLYPH, Tables, integer_fields
 from seqgan_trees.formulas.typeset.styles import face_of
 from seqgan_trees.runtime.jit import Array, Record, compiled
 
-# A glyph, stacked `count` times upwards, or with NO_GLYPH a rule. (x, y) is its origin or lower left corner.
+# A glyph, or with NO_GLYPH a rule. (x, y) is its origin or lower left corner. A glyph's `count` copies are
+# stacked upwards, or with a `width` stand that far apart in a row.
 MARK = integer_fields("glyph x y count width height next")
 MARKS_PER_INSTRUCTION = 10  # the most: a fence of two braces, in five pieces each
 NO_MARK = -1
+SPARE_MARKS = 20_000  # for the vertical rules of tables
+THIN_RULE = 26214  # 0.4 pt
 
 PROGRESS = integer_fields("marks fault")
-DOUBLE_SCRIPT, MISPLACED_LIMITS, TOO_LONG = 1, 2, 3  # faults
+# Faults
+DOUBLE_SCRIPT, MISPLACED_LIMITS, TOO_LONG, MISPLACED_SEPARATOR, EXTRA_CELL, UNKNOWN_COLUMN = range(1, 7)
 
 
 class Page(NamedTuple):
@@ -112,9 +116,14 @@ def on_axis(page: Page, box: Box, style: int) -> Box:
 
 
 @compiled
+def has_spare_marks(page: Page) -> bool:
+    return bool(page.progress.marks < SPARE_MARKS)
+
+
+@compiled
 def _new_mark(page: Page, glyph: int) -> int:
     at: int = page.progress.marks
     page.progress.marks = at + 1
     mark = page.marks[at]
-    mark.glyph, mark.x, mark.y, mark.count, mark.next = glyph, 0, 0, 1, NO_MARK
+    mark.glyph, mark.x, mark.y, mark.count, mark.width, mark.next = glyph, 0, 0, 1, 0, NO_MARK
     return at

@@ -12,8 +12,18 @@ from PIL import Image
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas import document
 from seqgan_trees.formulas.canvas import Canvas
-from seqgan_trees.formulas.fonts import CODES, FACE, FAMILIES, FONT, FURTHER_ALPHABETS, Fonts, Tables
-from seqgan_trees.formulas.programs import KPSEWHICH, run_latex
+from seqgan_trees.formulas.fonts import (
+    BITMAP,
+    CODES,
+    FACE,
+    FAMILIES,
+    FONT,
+    FURTHER_ALPHABETS,
+    Fonts,
+    Tables,
+    integer_fields,
+)
+from seqgan_trees.formulas.programs import KPSEWHICH, PREAMBLE, run_latex
 from seqgan_trees.formulas.typeset.tfm import Metrics, read_tfm
 from seqgan_trees.runtime.jit import Array
 
@@ -21,6 +31,9 @@ TIMEOUT, FINER = 300, 4
 CHARACTERS = string.ascii_letters + string.digits + '!"()*+,-./:;<=>?@[]`|'
 DECLARATION = r"(?:DeclareMath(?:Symbol|Delimiter|Accent)|\\let)\s*\{?\\([a-zA-Z]+)(?![@a-zA-Z])"
 OTHER_COMMANDS = ("|", "lvert", "rvert", "lVert", "rVert", "le", "ge", "to", "gets", "land", "lor", "lnot")
+SOURCES = ("fontmath.ltx", "amsmath.sty", "amsfonts.sty", "amssymb.sty")
+PACKAGES = "texlive-latex-base, texlive-latex-recommended and texlive-fonts-recommended"
+TEXT_SHAPES = r"\DeclareMathAlphabet{\mathsc}{OT1}{cmr}{m}{sc}\DeclareMathAlphabet{\mathsl}{OT1}{cmr}{m}{sl}"
 REACH = 40  # big points from a glyph's origin within which all its ink lies
 
 
@@ -36,21 +49,22 @@ def build_fonts(path: str | Path, dpi: int = 90, *, smooth: bool = False) -> Non
 
 def _ask(questions: list[str], folder: Path) -> list[list[str]]:
     """Run TeX code, and return the fields of each `\\answer{a;b}` that it gives."""
-    printed, _ = run_latex("\n".join([r"\def\answer#1{\message{^^J@@#1^^J}}", *questions]), folder, TIMEOUT)
+    body = "\n".join([r"\def\answer#1{\message{^^J@@#1^^J}}", *questions])
+    printed, _ = run_latex(body, folder, TIMEOUT, PREAMBLE + document.DEFINITIONS + TEXT_SHAPES)
     if error := re.search(r"^! .*", printed, re.MULTILINE):
-        raise RenderError(f"TeX could not describe its fonts: {error[0]}")
+        raise RenderError(f"TeX could not describe its fonts, which on Debian are in {PACKAGES}: {error[0]}")
     return [line[2:].split(";") for line in printed.splitlines() if line.startswith("@@")]
 
 
 def _read(name: str, folder: Path) -> bytes:
     path = KPSEWHICH.run(name, folder=folder, timeout=TIMEOUT).stdout.decode().strip()
     if not path:
-        raise RenderError(f"TeX has no {name}; install {KPSEWHICH.remedy}")
+        raise RenderError(f"TeX has no {name}; on Debian, install {PACKAGES}")
     return Path(path).read_bytes()
 
 
 def _codes(folder: Path) -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
-    """Ask what each character, and each command that LaTeX and amssymb declare, stands for."""
+    """Ask what each character, and each command that LaTeX, amsmath and amssymb declare, stands for."""
     math: dict[str, int] = {}
     delimiters: dict[str, int] = {}
     accents: dict[str, int] = {}
@@ -60,7 +74,7 @@ def _codes(folder: Path) -> tuple[dict[str, int], dict[str, int], dict[str, int]
         if int(delimiter_code) >= 0:
             delimiters[character] = int(delimiter_code)
 
-    sources = b"".join(_read(name, folder) for name in ("fontmath.ltx", "amsfonts.sty", "amssymb.sty"))
+    sources = b"".join(_read(name, folder) for name in SOURCES)
     names = sorted({*re.findall(DECLARATION, sources.decode("latin-1")), *OTHER_COMMANDS})
     # LaTeX keeps a robust command's meaning under `name `, and amsmath a big operator's under `name@`.
     questions = [
@@ -99,7 +113,9 @@ def _tables(folder: Path, dpi: int, finer: int) -> Tables:
     with ThreadPoolExecutor(4) as pool:
         bitmaps = dict(zip(names, pool.map(lambda name: _bitmaps(name, dpi, finer), names), strict=True))
     glyphs = np.concatenate([font.glyphs for font in metrics])
-    ink = _pack([bitmap for name, _ in answers for bitmap in bitmaps[name]], glyphs)
+    places, ink = _pack([bitmap for name in names for bitmap in bitmaps[name]])
+    # Faces share fonts, and so their bitmaps.
+    glyphs[BITMAP.split()] = places.reshape(-1, CODES)[[names.index(name) for name, _ in answers]].ravel()
     faces = [
         (*metrics[first + 2].parameters[4:22], *metrics[first + 3].parameters[7:13])
         for first in range(0, len(metrics), FAMILIES)
@@ -120,7 +136,8 @@ def _metrics(name: str, skew_code: int, font: Array, first_glyph: int, folder: P
     data = _read(f"{file}.tfm", folder)
     size = round(float(scale.removesuffix("pt")) * 65536) if scale else int.from_bytes(data[28:32]) >> 4
     metrics = read_tfm(data, size, first_glyph)
-    font["size"], font["space"], font["x_height"] = size, metrics.parameters[1], metrics.parameters[4]
+    font["size"], font["space"] = size, metrics.parameters[1]
+    font["x_height"], font["quad"], font["extra_space"] = np.pad(metrics.parameters, (0, 1))[4:7]
     if 0 <= skew_code < CODES:
         metrics.glyphs["skew"] = metrics.kerns[:, skew_code]
     return metrics
@@ -144,11 +161,13 @@ def _bitmaps(name: str, dpi: int, finer: int) -> list[tuple[Array, int, int]]:
     return bitmaps
 
 
-def _pack(bitmaps: list[tuple[Array, int, int]], glyphs: Array) -> Array:
-    """Join the bitmaps, and note each one's place in its glyph."""
-    start = 0
-    for glyph, (bitmap, left, above) in zip(glyphs, bitmaps, strict=True):
-        glyph["ink"], glyph["left"], glyph["above"] = start, left, above
-        glyph["rows"], glyph["columns"] = bitmap.shape
-        start += bitmap.size
-    return np.concatenate([bitmap.ravel() for bitmap, _, _ in bitmaps])
+def _pack(bitmaps: list[tuple[Array, int, int]]) -> tuple[Array, Array]:
+    """Return each bitmap's place, with the fields BITMAP, and all of them joined."""
+    starts = np.cumsum([0, *(bitmap.size for bitmap, _, _ in bitmaps[:-1])])
+    places = [
+        (start, left, above, *bitmap.shape)
+        for start, (bitmap, left, above) in zip(starts, bitmaps, strict=True)
+    ]
+    return np.array(places, integer_fields(BITMAP)), np.concatenate(
+        [bitmap.ravel() for bitmap, _, _ in bitmaps]
+    )

@@ -16,17 +16,16 @@ from seqgan_trees.formulas.typeset.boxes import (
     widened,
 )
 from seqgan_trees.formulas.typeset.delimiters import delimiter, enclose
-from seqgan_trees.formulas.typeset.instructions import NULL_DELIMITER
 from seqgan_trees.formulas.typeset.styles import CRAMPED, SUCCESSORS, Change, is_display
 from seqgan_trees.runtime.jit import compiled
 
 SCRIPT_SPACE = 32768
-RADICAL_SIGN, LEFT_PARENTHESIS, RIGHT_PARENTHESIS = 0x270370, 0x028300, 0x029301
+RADICAL_SIGN = 0x270370
 
 
 @compiled
-def fraction(page: Page, above: Box, below: Box, ruled: bool, style: int) -> Box:
-    """Rule 15. Without its rule it is a binomial coefficient."""
+def fraction(page: Page, above: Box, below: Box, ruled: bool, left: int, right: int, style: int) -> Box:
+    """Rule 15. `left` and `right` are delimiter codes."""
     font, display = parameters(page, style), is_display(style)
     up = font.num1 if display else font.num2 if ruled else font.num3
     down = font.denom1 if display else font.denom2
@@ -44,7 +43,6 @@ def fraction(page: Page, above: Box, below: Box, ruled: bool, style: int) -> Box
     if ruled:
         box = place(page, box, rule_box(page, width, font.rule), 0, rule_top - font.rule)
     box = place(page, box, below, half(width - below.width), -down)
-    left, right = (NULL_DELIMITER, NULL_DELIMITER) if ruled else (LEFT_PARENTHESIS, RIGHT_PARENTHESIS)
     return enclose(page, box, left, right, font.delim1 if display else font.delim2, style)
 
 
@@ -70,7 +68,7 @@ def root(page: Page, index: Box, sign_and_body: Box, style: int) -> Box:
 @compiled
 def overline(page: Page, body: Box, gap: int, thickness: int) -> Box:
     """Rule 9."""
-    box = blank(body.width, body.height + gap + 2 * thickness, 0)
+    box = blank(0, body.height + gap + 2 * thickness, 0)
     box = place(page, box, rule_box(page, body.width, thickness), 0, body.height + gap)
     return place(page, box, body, 0, 0)
 
@@ -78,7 +76,7 @@ def overline(page: Page, body: Box, gap: int, thickness: int) -> Box:
 @compiled
 def underline(page: Page, body: Box, thickness: int) -> Box:
     """Rule 10."""
-    box = resized(body, body.width, body.height, body.depth + 5 * thickness)
+    box = resized(body, max(0, body.width), body.height, body.depth + 5 * thickness)
     return place(page, box, rule_box(page, body.width, thickness), 0, -body.depth - 4 * thickness)
 
 
@@ -138,6 +136,7 @@ def limits(
     box = place(page, blank(0, 0, 0), sup, half(width - sup.width) + half(italic), up)
     box = place(page, box, nucleus, half(width - nucleus.width), 0)
     box = place(page, box, sub, half(width - sub.width) - half(italic), -down)
-    height = up + sup.height + font.big_op5 if has_sup else nucleus.height
+    sup_height = sup.height if sup.width == width else max(0, sup.height)  # centring repacks the box
+    height = up + sup_height + font.big_op5 if has_sup else nucleus.height
     depth = down + sub.depth + font.big_op5 if has_sub else nucleus.depth
     return resized(box, width, height, depth)

@@ -22,18 +22,23 @@ DELIMITER_SHORTFALL = 5 * 65536
 
 
 @compiled
-def fence(page: Page, body: Box, left: int, right: int, style: int) -> Box:
-    """Rule 19: \\left and \\right."""
+def fence_size(page: Page, height: int, depth: int, style: int) -> int:
+    """Rule 19: the size of \\left, \\middle and \\right."""
     axis = parameters(page, style).axis
-    reach = max(body.height - axis, body.depth + axis)
-    size = max(reach // 500 * DELIMITER_FACTOR, 2 * reach - DELIMITER_SHORTFALL)
-    return enclose(page, body, left, right, size, style)
+    reach = max(height - axis, depth + axis)
+    return int(max(reach // 500 * DELIMITER_FACTOR, 2 * reach - DELIMITER_SHORTFALL))
 
 
 @compiled
 def enclose(page: Page, body: Box, left: int, right: int, size: int, style: int) -> Box:
-    row = append(page, on_axis(page, delimiter(page, left, size, style), style), body, 0)
-    return append(page, row, on_axis(page, delimiter(page, right, size, style), style), 0)
+    row = append(page, delimited(page, blank(0, 0, 0), left, size, style), body, 0)
+    return delimited(page, row, right, size, style)
+
+
+@compiled
+def delimited(page: Page, row: Box, code: int, size: int, style: int) -> Box:
+    """Add a delimiter at the right of `row`."""
+    return append(page, row, on_axis(page, delimiter(page, code, size, style), style), 0)
 
 
 @compiled

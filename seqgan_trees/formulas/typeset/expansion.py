@@ -8,12 +8,13 @@ from seqgan_trees.formulas.typeset.styles import Change
 from seqgan_trees.grammar import PAD
 from seqgan_trees.runtime.jit import Array, compiled
 
+FORMS, BRACKETED, AS_TEXT = 4, 1, 2  # a form is the sum of these flags
 # One row for each position of the word: where its subtree ends. And, as a stack, the templates under way.
 VISIT = integer_fields("subtree_end node next stop")
 
 
 class Templates(NamedTuple):
-    """Template 2 * id is a symbol's own, 2 * id + 1 the same in brackets, and the last a missing operand."""
+    """A symbol's templates start at FORMS * id. Those after the last symbol's are of a missing operand."""
 
     instructions: Array  # INSTRUCTION: all templates, one after the other
     starts: Array  # (templates + 1,)
@@ -30,8 +31,8 @@ def expand(templates: Templates, word: Array, visits: Array, program: Array) -> 
     for node in range(size - 1, -1, -1):
         visits[node].subtree_end = _operand(visits, size, node, templates.arities[word[node]])
 
-    missing = len(templates.starts) - 2
-    _enter(templates, visits, 0, 0, 2 * word[0] if size else missing)
+    missing = len(templates.starts) - 1 - FORMS
+    _enter(templates, visits, 0, 0, FORMS * word[0] if size else missing)
     length, depth, steps = 0, 0, 0
     while depth >= 0:
         visit = visits[depth]
@@ -43,12 +44,14 @@ def expand(templates: Templates, word: Array, visits: Array, program: Array) -> 
         steps += 1
         if steps > len(program):
             return -1
-        if instruction.op == Op.OPERAND:
+        if instruction.op <= Op.TEXT_OPERAND:
             node, template = _operand(visits, size, visit.node, instruction.a), missing
             if node < size:
-                template = 2 * word[node] + (templates.precedences[word[node]] < instruction.b)
+                template = FORMS * word[node] + BRACKETED * (
+                    templates.precedences[word[node]] < instruction.b
+                )
             depth += 1
-            _enter(templates, visits, depth, node, template)
+            _enter(templates, visits, depth, node, template + AS_TEXT * (instruction.op == Op.TEXT_OPERAND))
         elif (
             instruction.op == Op.BEGIN
             and instruction.a == Change.SUPERSCRIPT

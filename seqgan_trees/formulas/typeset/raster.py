@@ -14,6 +14,7 @@ from seqgan_trees.formulas.typeset.boxes import NO_MARK, Box, Page, half
 from seqgan_trees.runtime.jit import Array, Record, compiled
 
 HUNDRED_BIG_POINTS = 6578176
+THICKEST_STROKE = 65782  # a big point: pdfTeX fills a rule that is thicker
 SMALLEST_MOVE = 66  # a thousandth of a big point
 LONGEST_STEP = 32768  # thousandths of the font's size
 SNAPPING_BELOW = 150 / 72  # pixels per big point, below which Ghostscript aligns a rule with its grid
@@ -53,14 +54,15 @@ def paint(page: Page, box: Box, frame: Frame, image: Array) -> None:
         mark = page.marks[at]
         at, x, y = mark.next, left + mark.x, baseline + mark.y
         if mark.glyph == NO_GLYPH:
-            if mark.width > 0:
-                _stroke(image, x, y + half(mark.height), mark.width, mark.height, frame)
+            if mark.width > 0 and mark.height > 0:
+                _rule(image, x, y, mark.width, mark.height, frame)
                 pen = lifted
             continue
         glyph, font = page.tables.glyphs[mark.glyph], mark.glyph // CODES
         size_digits, size = _rounded(page.tables.fonts[font].size, HUNDRED_BIG_POINTS, 10**6)
-        for copy in range(mark.count - 1, -1, -1):
-            pen = _move(pen, font, size, size_digits / 1e4, x, y + copy * (glyph.height + glyph.depth))
+        for copy in range(mark.count):
+            rise = 0 if mark.width else (mark.count - 1 - copy) * (glyph.height + glyph.depth)
+            pen = _move(pen, font, size, size_digits / 1e4, x + copy * mark.width, y + rise)
             column = _fixed(pen.read_x * scale)
             row = _fixed(len(image) - pen.read_y * frame.rows_per_big_point)
             _stamp(image, page.tables.ink, glyph, (row + 128) >> 8, (column + 128) >> 8)
@@ -119,26 +121,47 @@ def _stamp(image: Array, ink: Array, glyph: Record, row: int, column: int) -> No
 
 
 @compiled
-def _stroke(image: Array, x: int, y: int, length: int, thickness: int, frame: Frame) -> None:
-    """Draw a rule from its left end's middle. It inks every quarter pixel that it touches."""
-    start, scale = _big_points(x)[0], frame.columns_per_big_point
-    left, right = _fixed(start * scale) >> 6, (_fixed((start + _big_points(length)[0]) * scale) + 63) >> 6
-    scale = frame.rows_per_big_point
-    # From here on, 256ths of a quarter pixel.
-    middle = 4 * _fixed(len(image) - _big_points(y)[0] * scale)
-    reach = int(_big_points(thickness)[0] * scale * 512)  # half the thickness
-    if scale < SNAPPING_BELOW:
-        is_odd = max(1, (2 * reach + 128) >> 8) % 2
-        middle = (middle + 128) & -256 if is_odd else (middle & -256) + 128
-    top, bottom = (middle - reach) >> 8, (middle + reach + 255) >> 8
-    if frame.as_on_a_page:
-        top = (middle - reach + 1024) >> 10 << 2  # half a row lower, as poppler rounds glyphs upward
-        bottom = top + 4 * max(1, (2 * reach + 512) >> 10)
+def _rule(image: Array, x: int, y: int, width: int, height: int, frame: Frame) -> None:
+    """Draw a rule from its lower left corner. It inks every quarter pixel that it touches."""
+    across, down = frame.columns_per_big_point, frame.rows_per_big_point
+    left, right = _span(0, across, x, width)
+    top, bottom = _span(len(image), -down, y, height)
+    if height <= THICKEST_STROKE:
+        middle, reach = _stroke(len(image), -down, y, height)
+        top, bottom = (middle - reach) >> 8, (middle + reach + 255) >> 8
+        if frame.as_on_a_page:
+            top = (middle - reach + 1024) >> 10 << 2  # half a row lower, as poppler rounds glyphs upward
+            bottom = top + 4 * max(1, (2 * reach + 512) >> 10)
+    elif width <= THICKEST_STROKE:
+        middle, reach = _stroke(0, across, x, width)
+        left, right = (middle - reach) >> 8, (middle + reach + 255) >> 8
     for row in range(max(0, top >> 2), min(image.shape[0], (bottom + 3) >> 2)):
         high = min(bottom, 4 * row + 4) - max(top, 4 * row)
         for column in range(max(0, left >> 2), min(image.shape[1], (right + 3) >> 2)):
             wide = min(right, 4 * column + 4) - max(left, 4 * column)
             _blend(image, row, column, (high * wide * 15 + 8) // 16 * 17)
+
+
+@compiled
+def _span(origin: int, scale: float, start: int, length: int) -> tuple[int, int]:
+    """The quarter pixels from and up to which a length reaches, on an axis that has pixel `origin` at 0."""
+    read_start = _big_points(start)[0]
+    one, other = (
+        _fixed(origin + read_start * scale),
+        _fixed(origin + (read_start + _big_points(length)[0]) * scale),
+    )
+    return min(one, other) >> 6, (max(one, other) + 63) >> 6
+
+
+@compiled
+def _stroke(origin: int, scale: float, start: int, thickness: int) -> tuple[int, int]:
+    """The middle of a stroke and half its thickness, in 256ths of a quarter pixel."""
+    middle = 4 * _fixed(origin + _big_points(start + half(thickness))[0] * scale)
+    reach = int(_big_points(thickness)[0] * abs(scale) * 512)
+    if abs(scale) < SNAPPING_BELOW:
+        is_odd = max(1, (2 * reach + 128) >> 8) % 2
+        middle = (middle + 128) & -256 if is_odd else (middle & -256) + 128
+    return middle, reach
 
 
 @compiled

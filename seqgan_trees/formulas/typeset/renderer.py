@@ -13,8 +13,8 @@ from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.fonts import Fonts, Tables
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.typeset import boxes, styles
-from seqgan_trees.formulas.typeset.atoms import ATOM
-from seqgan_trees.formulas.typeset.boxes import MARK, MARKS_PER_INSTRUCTION, PROGRESS, Page
+from seqgan_trees.formulas.typeset.atoms import ATOM, ATOMS_PER_INSTRUCTION
+from seqgan_trees.formulas.typeset.boxes import MARK, MARKS_PER_INSTRUCTION, PROGRESS, SPARE_MARKS, Page
 from seqgan_trees.formulas.typeset.expansion import VISIT, Templates, expand
 from seqgan_trees.formulas.typeset.instructions import INSTRUCTION
 from seqgan_trees.formulas.typeset.layout import lay_out
@@ -29,6 +29,9 @@ FAULTS = {
     boxes.DOUBLE_SCRIPT: "it has a double superscript or subscript",
     boxes.MISPLACED_LIMITS: r"\limits or \nolimits does not follow an operator",
     boxes.TOO_LONG: f"it takes more than {LONGEST_PROGRAM} steps to set",
+    boxes.MISPLACED_SEPARATOR: r"an &, \\, \hline or \middle is out of place",
+    boxes.EXTRA_CELL: "a row has more cells than its table has columns",
+    boxes.UNKNOWN_COLUMN: "a table's columns are spelled with something other than l, c, r and |",
 }
 
 
@@ -115,8 +118,8 @@ def _draw(
     rows: Array,
 ) -> None:
     visits, program = np.empty(words.shape[1] + 1, VISIT), np.empty(LONGEST_PROGRAM, INSTRUCTION)
-    atoms = np.empty(2 * LONGEST_PROGRAM, ATOM)
-    marks = np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM, MARK)
+    atoms = np.empty(ATOMS_PER_INSTRUCTION * (LONGEST_PROGRAM + 1), ATOM)
+    marks = np.empty(MARKS_PER_INSTRUCTION * LONGEST_PROGRAM + SPARE_MARKS, MARK)
     for row in rows:
         page, length = Page(tables, marks, progress[row]), expand(templates, words[row], visits, program)
         if length < 0:
