@@ -27,7 +27,15 @@ from seqgan_trees.grammar import (
     TypedGrammar,
     numbers,
 )
-from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
+from seqgan_trees.policies import (
+    Episodes,
+    GRUPolicy,
+    LSTMPolicy,
+    Policy,
+    Sampler,
+    SequencePolicy,
+    TransformerPolicy,
+)
 from seqgan_trees.readers import (
     GridReader,
     Reader,
@@ -100,6 +108,7 @@ __all__ = [
     "SymbolTable",
     "TensorBoard",
     "Trainer",
+    "TransformerPolicy",
     "Tree",
     "TreeGenerator",
     "TreeRenderer",

@@ -27,6 +27,7 @@ SHAPE = (3, 20, 30)
         pytest.param(lambda: formulas.PdfLatexRenderer(formulas.thesis_grammar()), marks=needs_tex),
         lambda: st.GRUPolicy(5, dropout=0.2, rectified=True),
         lambda: st.LSTMPolicy(BOXES.arities, hidden=16),
+        lambda: st.TransformerPolicy(BOXES.arities, hidden=16, layers=2),
         lambda: st.SequencePolicy(5),
         lambda: st.CNNCritic(SHAPE),
         lambda: st.PatchCritic(SHAPE),

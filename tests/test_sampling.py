@@ -9,16 +9,26 @@ from seqgan_trees.policies.context import tree_context
 from seqgan_trees.policies.lstm import KEY
 from seqgan_trees.policies.sampler import choose
 
-from toys import BOXES, all_words, opinionated_lstm, opinionated_policy, random_trees, word_probabilities
+from toys import (
+    BOXES,
+    all_words,
+    opinionated_lstm,
+    opinionated_policy,
+    opinionated_transformer,
+    random_trees,
+    word_probabilities,
+)
 
 both_modes = pytest.mark.parametrize("constrained", [True, False])
 
 
-both_policies = pytest.mark.parametrize("make_policy", [opinionated_policy, opinionated_lstm])
+each_policy = pytest.mark.parametrize(
+    "make_policy", [opinionated_policy, opinionated_lstm, opinionated_transformer]
+)
 
 
 @both_modes
-@both_policies
+@each_policy
 def test_probabilities_of_all_words_sum_to_one(constrained, make_policy):
     sampler = st.Sampler(BOXES, 5, constrained)
     total = word_probabilities(sampler, make_policy(BOXES), all_words(sampler)).sum()
@@ -26,7 +36,7 @@ def test_probabilities_of_all_words_sum_to_one(constrained, make_policy):
 
 
 @both_modes
-@both_policies
+@each_policy
 @pytest.mark.parametrize("temperature", [1, 0.6])
 def test_samples_follow_the_probabilities_that_the_loss_uses(constrained, make_policy, temperature):
     sampler, policy, count = st.Sampler(BOXES, 4, constrained, temperature), make_policy(BOXES), 50_000
@@ -110,9 +120,10 @@ def test_the_tree_context_is_that_of_the_tree():
         )
 
 
-def test_all_steps_at_once_give_the_probabilities_of_one_step_at_a_time():
-    sampler, policy = st.Sampler(BOXES, 30), opinionated_lstm(BOXES)
-    words = BOXES.pack(random_trees(BOXES, 300, 30, seed=1))
+@pytest.mark.parametrize("make_policy", [opinionated_lstm, opinionated_transformer])
+def test_all_steps_at_once_give_the_probabilities_of_one_step_at_a_time(make_policy):
+    sampler, policy = st.Sampler(BOXES, 60), make_policy(BOXES)
+    words = BOXES.pack(random_trees(BOXES, 100, 60, seed=1))
     at_once, stepwise = (
         sampler.log_probabilities(policy, st.Episodes(words, sampler, seed)) for seed in (None, 0)
     )

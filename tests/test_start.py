@@ -8,7 +8,15 @@ import torch
 import seqgan_trees as st
 from seqgan_trees.grammar import padded
 
-from toys import ALGEBRA, BOXES, StripRenderer, opinionated_lstm, opinionated_policy, random_trees
+from toys import (
+    ALGEBRA,
+    BOXES,
+    StripRenderer,
+    opinionated_lstm,
+    opinionated_policy,
+    opinionated_transformer,
+    random_trees,
+)
 
 GROWN = st.ArityGrammar([st.Symbol("cross", 0), st.Symbol("box", 1, "[#1)"), *reversed(list(BOXES.alphabet))])
 
@@ -24,7 +32,8 @@ def start():
 
 
 @pytest.mark.parametrize(
-    "make", [opinionated_lstm, opinionated_policy, lambda _: st.SequencePolicy(5).eval()]
+    "make",
+    [opinionated_lstm, opinionated_transformer, opinionated_policy, lambda _: st.SequencePolicy(5).eval()],
 )
 def test_in_a_grown_grammar_a_policy_gives_each_old_symbol_its_old_logit(make):
     old, trees = make(BOXES), random_trees(BOXES, 20, 9, seed=0)

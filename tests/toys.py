@@ -122,6 +122,13 @@ def opinionated_lstm(grammar):
     return policy
 
 
+def opinionated_transformer(grammar):
+    policy = st.TransformerPolicy(grammar.arities, hidden=8, layers=2, heads=2).eval()
+    for parameter in policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.5 if parameter.requires_grad else 0.05)
+    return policy
+
+
 def fingerprint_reward(grammar):
     """A reward between 0 and 1 that differs from tree to tree."""
 

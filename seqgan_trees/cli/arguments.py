@@ -82,6 +82,18 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     reader.add_argument("--minutes", type=float, default=90, help="in all (default: 90)")
     reader.add_argument("--start", metavar="RUN", help="go on training this run's reader")
 
+    policy = commands.add_parser("train-policy", help="train a generator like the package's, on LaTeX")
+    policy.add_argument(
+        "formulas", metavar="FILE", nargs="?", help="one formula a line; an empty line ends a paper"
+    )
+    policy.add_argument("--out", metavar="RUN", required=True, help="a new folder, or one to go on in")
+    policy.add_argument("--minutes", type=float, default=90, help="in all (default: 90); 0 only parses")
+    policy.add_argument("--policy", choices=["transformer", "lstm"], default="transformer")
+    policy.add_argument("--hidden", type=int, default=256, help="the network's width (default: 256)")
+    policy.add_argument(
+        "--reader", metavar="RUN|arxiv|none", default="arxiv", help="whose reader the run gets"
+    )
+
     render = commands.add_parser("render", help="draw formulas as PNG files, with a manifest")
     render.add_argument("formulas", metavar="FILE", help="one LaTeX formula a line, or - for standard input")
     render.add_argument("--out", metavar="FOLDER", required=True, help="a new folder")
@@ -108,7 +120,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             help="a Python file with a grammar and a draw; default: formulas",
         )
 
-    for command in (train, sample, read, reader, evaluate):
+    for command in (train, sample, read, reader, policy, evaluate):
         command.add_argument(
             "--device", default="auto", help="cpu, cuda, cuda:1 or the like; default: CUDA if there is one"
         )

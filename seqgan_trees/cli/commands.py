@@ -110,6 +110,14 @@ def train_reader(options: Namespace) -> None:
     )
 
 
+def train_policy(options: Namespace) -> None:
+    choices = {name: getattr(options, name) for name in ("policy", "hidden", "device")}
+    reader = None if options.reader == "none" else options.reader
+    nats = formulas.train_policy(options.formulas, options.out, options.minutes, reader=reader, **choices)
+    if nats is not None:
+        print(f"{nats:.2f} nats a held-out formula")
+
+
 def render(options: Namespace) -> None:
     content = sys.stdin.buffer.read() if options.formulas == "-" else None
     grammar, trees = formulas.arxiv_grammar(), []

@@ -5,6 +5,7 @@ from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.corpus import load_formulas
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
+from seqgan_trees.formulas.policy_training import train_policy
 from seqgan_trees.formulas.presets import PRESETS, Preset
 from seqgan_trees.formulas.recognition.reader import FormulaReader
 from seqgan_trees.formulas.recognition.scaling import TRAINED
@@ -33,5 +34,6 @@ __all__ = [
     "stand_in_trees",
     "symbol_frequencies",
     "thesis_grammar",
+    "train_policy",
     "train_reader",
 ]

@@ -5,5 +5,6 @@ from seqgan_trees.policies.gru import GRUPolicy
 from seqgan_trees.policies.lstm import LSTMPolicy
 from seqgan_trees.policies.sampler import Episodes, Sampler
 from seqgan_trees.policies.sequence import SequencePolicy
+from seqgan_trees.policies.transformer import TransformerPolicy
 
-__all__ = ["Episodes", "GRUPolicy", "LSTMPolicy", "Policy", "Sampler", "SequencePolicy"]
+__all__ = ["Episodes", "GRUPolicy", "LSTMPolicy", "Policy", "Sampler", "SequencePolicy", "TransformerPolicy"]

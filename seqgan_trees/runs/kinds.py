@@ -6,7 +6,7 @@ from typing import Any
 
 from seqgan_trees.critics import CNNCritic, DenseCritic, PatchCritic, SequenceCritic
 from seqgan_trees.grammar import ArityGrammar, Grammar, SequenceGrammar, TypedGrammar
-from seqgan_trees.policies import GRUPolicy, LSTMPolicy, SequencePolicy
+from seqgan_trees.policies import GRUPolicy, LSTMPolicy, SequencePolicy, TransformerPolicy
 from seqgan_trees.readers import GridReader, SearchReader, StripReader
 from seqgan_trees.rewards import MonteCarloEstimator, PrefixEstimator, ValueEstimator
 from seqgan_trees.runtime.state import Part, State
@@ -48,7 +48,7 @@ def _name(kind: type) -> str:
 
 
 register(ArityGrammar, TypedGrammar, SequenceGrammar)
-register(GRUPolicy, LSTMPolicy, SequencePolicy)
+register(GRUPolicy, LSTMPolicy, SequencePolicy, TransformerPolicy)
 register(CNNCritic, DenseCritic, PatchCritic, SequenceCritic)
 register(MonteCarloEstimator, PrefixEstimator, ValueEstimator)
 register(GridReader, SearchReader, StripReader)

@@ -52,7 +52,9 @@ def without_cudnn(network: nn.Module) -> Iterator[None]:
 
 
 def mixed_precision(device: torch.device, enabled: bool = True) -> torch.autocast:
-    """Multiply matrices in bfloat16 on a processor that has it in hardware, where that is far faster."""
+    """Multiply matrices in bfloat16 on a device that has it in hardware, where that is far faster."""
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, enabled and torch.cuda.is_bf16_supported(False))
     is_native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast("cpu", enabled=enabled and is_native)
 

@@ -34,9 +34,9 @@ class Muon(Stateful):
         others = [parameter for parameter in self.parameters if parameter not in set(self.matrices)]
         self.adam = torch.optim.AdamW(others, betas=(MOMENTUM, 0.98), weight_decay=0, fused=True)
 
-    def descend(self, loss: Tensor, learning_rate: float) -> None:
-        """Take one step. The rate means what it does for Adam."""
-        _differentiate(loss, self.parameters, "network")
+    def descend(self, loss: Tensor, learning_rate: float, *, checked: bool = True) -> None:
+        """Take one step. The rate means what it does for Adam. Checking the loss waits for a GPU."""
+        _differentiate(loss, self.parameters, "network", checked)
         nn.utils.clip_grad_norm_(self.parameters, 1.0)
         self.adam.param_groups[0]["lr"] = learning_rate
         self.adam.step()
@@ -60,9 +60,9 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor, whose: str) -> None:
     optimiser.step()
 
 
-def _differentiate(loss: Tensor, parameters: Sequence[Tensor], whose: str) -> None:
+def _differentiate(loss: Tensor, parameters: Sequence[Tensor], whose: str, checked: bool = True) -> None:
     """Leave on the parameters the gradient of the mean of all ranks' losses."""
-    if not loss.isfinite():
+    if checked and not loss.isfinite():
         raise RunError(f"the {whose}'s loss is {loss.item()}, so training cannot go on")
     for parameter in parameters:
         parameter.grad = None

@@ -51,7 +51,7 @@ class Stateful:
                 setattr(self, name, saved)
 
 
-def encode(state: State) -> bytes:
+def encode(state: State, *, compressed: bool = False) -> bytes:
     """Return an .npz file of the tensors, and of JSON that refers to them."""
     arrays: dict[str, Any] = {}
 
@@ -64,7 +64,7 @@ def encode(state: State) -> bytes:
         return {"<tensor>": name}
 
     text, content = json.dumps(state, default=refer).encode(), io.BytesIO()
-    np.savez(content, state=np.frombuffer(text, np.uint8), **arrays)
+    (np.savez_compressed if compressed else np.savez)(content, state=np.frombuffer(text, np.uint8), **arrays)
     return content.getvalue()
 
 
