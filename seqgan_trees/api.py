@@ -54,7 +54,7 @@ from seqgan_trees.rewards import (
     Scorer,
     ValueEstimator,
 )
-from seqgan_trees.runs import TreeGenerator, export, kinds, load, register
+from seqgan_trees.runs import SampleDataset, TreeGenerator, export, kinds, load, register
 from seqgan_trees.training import Config, Evaluation, TensorBoard, Trainer, evaluate
 
 kinds.DOMAINS.append("seqgan_trees.formulas")
@@ -95,6 +95,7 @@ __all__ = [
     "Renderer",
     "RewardEstimator",
     "RunError",
+    "SampleDataset",
     "Sampler",
     "Samples",
     "Scorer",

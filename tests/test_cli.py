@@ -194,6 +194,12 @@ def test_every_command_takes_a_domain_and_a_run_never_starts_one(tmp_path, capsy
     assert capsys.readouterr().out.splitlines() == texts * 20
     run("sample", "run", "--seed", 0)
     assert set(capsys.readouterr().out.splitlines()) == set(texts)
+    for source in (["read", "run", "data", "--names"], ["sample", "run", "-n", 40, "--seed", 0]):
+        run(*source, "--format", "json", *domain)
+        (tmp_path / "trees.jsonl").write_text(capsys.readouterr().out)
+        run("train", "trees.jsonl", "--out", source[0], "--iterations", 3, "--config", "quick.toml", *domain)
+        assert st.load(source[0]).reader is None
+        assert {*map(BOXES.to_text, st.load(source[0]).complete("?", 2))} == {*texts}
     run("sample", "run", "-n", 1, "--format", "png", "--out", "pngs", *domain)
     assert Image.open("pngs/1.png").size == (36, 24)
     run("evaluate", "run", "data", *domain)
@@ -217,3 +223,27 @@ def test_a_faulty_domain_is_named(tmp_path, monkeypatch, code, message):
     (tmp_path / "domain.py").write_text(code)
     with pytest.raises(SystemExit, match=message):
         run("sample", "arxiv", "--domain", tmp_path / "domain.py")
+
+
+def test_samples_are_steered_scored_and_completed_as_in_python(tmp_path, capsys):
+    generator = st.load("arxiv").steered(max_length=9, forbid=["x", "2"])
+    rules, trees = ("--max-length", 9, "--forbid", "x", "2"), generator.sample(6, seed=0)
+    run("sample", "arxiv", "-n", 6, "--seed", 0, "--format", "json", *rules)
+    (tmp_path / "trees.jsonl").write_text(printed := capsys.readouterr().out)
+    assert list(map(generator.grammar.from_json, printed.splitlines())) == trees
+    run("score", "arxiv", tmp_path / "trees.jsonl", *rules)
+    scores = list(map(float, capsys.readouterr().out.split()))
+    assert scores == pytest.approx(generator.log_prob(trees).tolist(), abs=1e-3)
+    run("complete", "arxiv", "E = ?", "-n", 3, "--format", "tree", *rules)
+    assert capsys.readouterr().out.splitlines() == list(map(str, generator.complete("E = ?", 3)))
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_formula_that_does_not_parse_keeps_its_line_in_the_scores(tmp_path, capsys):
+    (tmp_path / "list.txt").write_text("a + b\n\\nonsense\nx^2\n")
+    run("score", "arxiv", tmp_path / "list.txt", "--texts")
+    printed = capsys.readouterr()
+    scores, texts = zip(*(line.split("\t") for line in printed.out.splitlines()), strict=True)
+    assert texts == ("a + b", "\\nonsense", "x^2")
+    assert [score == "-inf" for score in scores] == [False, True, False]
+    assert "cannot express 1 of the 3 formulas, which score -inf. The first is in line 2" in printed.err

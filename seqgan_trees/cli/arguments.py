@@ -55,13 +55,41 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     sample.add_argument("run", metavar="RUN", help=RUN)
     sample.add_argument("-n", type=int, default=10, help="how many (default: 10)")
     sample.add_argument("--seed", type=int, help="without one, the samples are new each time")
-    sample.add_argument("--temperature", type=float, default=1.0, help="below 1 gives up variety for safety")
     sample.add_argument("--unique", action="store_true", help="give no tree twice")
     sample.add_argument("--partial", metavar="TEXT", help="fill each ? in this text, as in 'E = ?'")
     sample.add_argument("--format", choices=[*TEXT_FORMATS, "png"], default="latex")
     sample.add_argument(
         "--out", metavar="FOLDER", help="for png: a new folder for the files and their manifest"
     )
+
+    complete = commands.add_parser("complete", help="print the likeliest fillings of a text, best first")
+    complete.add_argument("run", metavar="RUN", help=RUN)
+    complete.add_argument("partial", metavar="TEXT", help="with ? for each hole, as in 'E = ?'")
+    complete.add_argument("-n", type=int, default=5, help="how many (default: 5)")
+    complete.add_argument("--format", choices=TEXT_FORMATS, default="latex")
+
+    score = commands.add_parser("score", help="print the log-probability of each formula in a file, in nats")
+    score.add_argument("run", metavar="RUN", help=RUN)
+    score.add_argument(
+        "formulas", metavar="FILE", help="a list of formulas or trees, or - for standard input"
+    )
+    score.add_argument("--texts", action="store_true", help="end each line with a tab and the formula")
+
+    for command in (sample, complete, score):
+        command.add_argument(
+            "--temperature", type=float, default=1.0, help="below 1 gives up variety for safety"
+        )
+        command.add_argument(
+            "--max-length", metavar="N", type=int, help="symbols in a tree; default: the run's"
+        )
+        command.add_argument(
+            "--forbid",
+            metavar="NAME",
+            nargs="+",
+            action="extend",
+            default=[],
+            help="symbols to leave out, by the names that --format tree shows",
+        )
 
     read = commands.add_parser("read", help="print the formula in each picture, in the order of their names")
     read.add_argument("run", metavar="RUN", help=RUN)
@@ -112,7 +140,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             "--dpi", type=float, help="at which the pictures' font is 10 pt; default: as found"
         )
 
-    for command in (train, sample, read, evaluate):
+    for command in (train, sample, complete, score, read, evaluate):
         command.add_argument(
             "--domain",
             metavar="FILE",
@@ -120,7 +148,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             help="a Python file with a grammar and a draw; default: formulas",
         )
 
-    for command in (train, sample, read, reader, policy, evaluate):
+    for command in (train, sample, complete, score, read, reader, policy, evaluate):
         command.add_argument(
             "--device", default="auto", help="cpu, cuda, cuda:1 or the like; default: CUDA if there is one"
         )

@@ -1,7 +1,9 @@
 """What each command does."""
 
 import json
+import math
 import sys
+import warnings
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +14,7 @@ from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.domains import open_domain
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS
+from seqgan_trees.data.files import PACKING, suffix
 from seqgan_trees.formulas.corpus import Kind
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.lists import read_list
@@ -21,6 +24,8 @@ from seqgan_trees.runtime.devices import chosen
 from seqgan_trees.training.budget import require_limits
 
 LEARNED_NOTHING = 3  # the exit status
+SCORED_TOGETHER = 2000
+LISTS = ".jsonl", ".ndjson", ".json", ".txt"
 
 
 def train(options: Namespace) -> None:
@@ -42,7 +47,7 @@ def train(options: Namespace) -> None:
         grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
         display = settings["style"] == "display" if "style" in settings else None
         renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
-    real = _data(options.data, renderer, settings.get("as"))
+    real = _data(options.data, grammar, renderer, settings.get("as"))
     run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0), "device": device}
     run["start"] = start
     if preset:
@@ -62,15 +67,41 @@ def train(options: Namespace) -> None:
 
 
 def sample(options: Namespace) -> None:
-    generator = _generator(options)
-    choices = {name: getattr(options, name) for name in ("temperature", "unique", "partial")}
-    trees = generator.stream(options.n, options.seed, **choices)
+    generator = _steered(options)
+    trees = generator.stream(options.n, options.seed, unique=options.unique, partial=options.partial)
     if options.format == "png":
         st.save_pictures(
             trees, generator.grammar, _renderer(generator, options), options.out, count=options.n
         )
     else:
         sys.stdout.writelines(f"{FORMATS[options.format](generator.grammar, tree)}\n" for tree in trees)
+
+
+def complete(options: Namespace) -> None:
+    generator = _steered(options)
+    for tree in generator.complete(options.partial, options.n):
+        print(FORMATS[options.format](generator.grammar, tree))
+
+
+def score(options: Namespace) -> None:
+    generator, faults = _steered(options), []
+    grammar, listed = generator.grammar, _listed(options.formulas, generator.grammar)
+    for first in range(0, len(listed), SCORED_TOGETHER):
+        share, trees = listed[first : first + SCORED_TOGETHER], {}
+        for place, formula in share:
+            try:
+                trees[place] = _parsed(formula, grammar)
+            except st.GrammarError as error:
+                faults.append(f"{place}: {str(error).splitlines()[0].rstrip(':')}")
+        nats = dict(zip(trees, generator.log_prob(trees.values()).tolist(), strict=True))
+        for place, formula in share:
+            text = " ".join(formula.split()) if isinstance(formula, str) else grammar.to_text(formula)
+            print(f"{nats.get(place, -math.inf):.4f}", *[text] * options.texts, sep="\t")
+    if faults:
+        complaint = f"the grammar cannot express {len(faults):,} of the {len(listed):,} formulas"
+        if len(faults) == len(listed):
+            raise st.DataError(f"{complaint}. The first is in {faults[0]}")
+        warnings.warn(f"{complaint}, which score -inf. The first is in {faults[0]}", stacklevel=1)
 
 
 def read(options: Namespace) -> None:
@@ -119,15 +150,7 @@ def train_policy(options: Namespace) -> None:
 
 
 def render(options: Namespace) -> None:
-    content = sys.stdin.buffer.read() if options.formulas == "-" else None
-    grammar, trees = formulas.arxiv_grammar(), []
-    for place, formula in read_list(Path(options.formulas), grammar, content):
-        try:
-            trees.append(grammar.parse(formula) if isinstance(formula, str) else formula)
-        except st.GrammarError as error:
-            raise st.DataError(f"{place} of {options.formulas}: {error}") from None
-    if not trees:
-        raise st.DataError(f"{options.formulas} holds no formula")
+    trees = _trees(options.formulas, grammar := formulas.arxiv_grammar())
     renderer = formulas.TypesetRenderer(grammar, display=options.style == "display")
     st.save_pictures(trees, grammar, renderer, options.out)
 
@@ -135,7 +158,7 @@ def render(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     generator = _generator(options)
     renderer = _renderer(generator, options)
-    real = _data(options.data, renderer, getattr(options, "as"))
+    real = _data(options.data, generator.grammar, renderer, getattr(options, "as"))
     print(st.evaluate(generator, renderer, real, seed=options.seed))
 
 
@@ -154,6 +177,11 @@ def _generator(options: Namespace) -> st.TreeGenerator:
     return replace(st.load(options.run, grammar=grammar, device=options.device), make_renderer=renderer)
 
 
+def _steered(options: Namespace) -> st.TreeGenerator:
+    rules = {name: getattr(options, name) for name in ("temperature", "max_length", "forbid")}
+    return _generator(options).steered(**rules)
+
+
 def _renderer(generator: st.TreeGenerator, options: Namespace) -> st.Renderer:
     """The domain's, or one with the run's canvas."""
     if options.domain and generator.renderer:
@@ -165,7 +193,32 @@ def _renderer(generator: st.TreeGenerator, options: Namespace) -> st.Renderer:
     return type(saved)(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))
 
 
-def _data(path: str, renderer: st.Renderer, kind: Kind | None) -> st.ImageSet:
+def _data(path: str, grammar: st.Grammar, renderer: st.Renderer, kind: Kind | None) -> st.ImageSet:
     if isinstance(renderer, FormulaRenderer):
         return formulas.load_formulas(path, renderer, kind=kind)
-    return st.load_images(path, renderer)
+    if not (Path(path).is_file() and suffix(PACKING.sub("", path)) in LISTS):
+        return st.load_images(path, renderer)
+    trees = tuple(_trees(path, grammar))
+    pictures, texts = renderer.render(grammar.pack(trees)), tuple(map(str, trees))
+    return st.ImageSet(pictures, texts, trees=trees, framed_for=renderer.settings)
+
+
+def _listed(path: str, grammar: st.Grammar) -> list[tuple[str, str | st.Tree]]:
+    content = sys.stdin.buffer.read() if path == "-" else None
+    if not (listed := list(read_list(Path(path), grammar, content))):
+        raise st.DataError(f"{path} holds no formula")
+    return listed
+
+
+def _trees(path: str, grammar: st.Grammar) -> list[st.Tree]:
+    trees = []
+    for place, formula in _listed(path, grammar):
+        try:
+            trees.append(_parsed(formula, grammar))
+        except st.GrammarError as error:
+            raise st.DataError(f"{place} of {path}: {error}") from None
+    return trees
+
+
+def _parsed(formula: str | st.Tree, grammar: st.Grammar) -> st.Tree:
+    return grammar.parse(formula) if isinstance(formula, str) else formula

@@ -3,6 +3,7 @@
 from seqgan_trees.formulas.arxiv import LatexGrammar, arxiv_grammar
 from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.corpus import load_formulas
+from seqgan_trees.formulas.dataset import PrintedDataset
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
 from seqgan_trees.formulas.policy_training import train_policy
@@ -25,6 +26,7 @@ __all__ = [
     "LatexGrammar",
     "PdfLatexRenderer",
     "Preset",
+    "PrintedDataset",
     "RejectedFormulasError",
     "TypesetRenderer",
     "arxiv_grammar",

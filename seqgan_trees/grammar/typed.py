@@ -1,11 +1,13 @@
 """Grammars in which each operand takes trees of one sort."""
 
+import copy
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -55,11 +57,28 @@ class TypedGrammar(Grammar):
         self._members = _members(symbols, root, includes)
 
         least = _least_sizes(symbols, self._members)
+        if endless := [sort for sort, size in least.items() if size == NEVER]:
+            raise GrammarError(
+                f"no tree of the sort {_quoted(endless)} can ever finish: "
+                "it needs a way to symbols of arity 0"
+            )
         _require_reachable(symbols, self._members, root)
-        numbers = {sort: number for number, sort in enumerate(least, 1)}
-        sizes = torch.tensor([1 + sum(least[sort] for sort in symbol.operand_sorts) for symbol in symbols])
+        self._tabulate(self._members, least)
 
-        self._start = torch.tensor([least[root], numbers[root]])
+    def without(self, forbidden: frozenset[int]) -> Self:
+        """Return a twin whose masks lack these ids, and all that cannot finish without them."""
+        twin, members = copy.copy(self), {sort: ids - forbidden for sort, ids in self._members.items()}
+        if (least := _least_sizes(self._symbols, members))[self.root] == NEVER:
+            names = _quoted(self._symbols[index].name for index in sorted(forbidden)[:10])
+            raise GrammarError(f"every tree of {self._title} has a forbidden symbol: {names}")
+        twin._tabulate(members, least)
+        return twin
+
+    def _tabulate(self, members: Mapping[str, frozenset[int]], least: Mapping[str, int]) -> None:
+        """Make the masks' tables, from the symbols that head each sort and the size of its smallest tree."""
+        symbols, numbers = self._symbols, {sort: number for number, sort in enumerate(least, 1)}
+        sizes = torch.tensor([1 + sum(least[sort] for sort in symbol.operand_sorts) for symbol in symbols])
+        self._start = torch.tensor([least[self.root], numbers[self.root]])
         self._least = torch.tensor([0, *least.values()])
         self._owed = sizes - 1
         self._operands = torch.tensor(
@@ -68,8 +87,9 @@ class TypedGrammar(Grammar):
         # How many symbols more than the least a sort's tree takes, if it starts with this one.
         self._excess = torch.full((1 + len(least), len(symbols)), NEVER, dtype=torch.int32)
         for sort, number in numbers.items():
-            members = list(self._members[sort])
-            self._excess[number, members] = (sizes[members] - least[sort]).int()
+            heads = torch.tensor(sorted(members[sort]), dtype=torch.int64)
+            heads = heads[sizes[heads] < NEVER]
+            self._excess[number, heads] = (sizes[heads] - least[sort]).int()
 
     @staticmethod
     def from_lark(
@@ -259,16 +279,12 @@ def _require_reachable(symbols: list[Symbol], members: dict[str, frozenset[int]]
 
 
 def _least_sizes(symbols: list[Symbol], members: dict[str, frozenset[int]]) -> dict[str, int]:
-    """Return the size of each sort's smallest tree."""
+    """Return the size of each sort's smallest tree, or `NEVER`."""
     least, before = dict.fromkeys(members, NEVER), None
     while least != before:
         sizes = [min(NEVER, 1 + sum(least[sort] for sort in symbol.operand_sorts)) for symbol in symbols]
         before = least
         least = {sort: min((sizes[index] for index in members[sort]), default=NEVER) for sort in members}
-    if endless := [sort for sort, size in least.items() if size == NEVER]:
-        raise GrammarError(
-            f"no tree of the sort {_quoted(endless)} can ever finish: it needs a way to symbols of arity 0"
-        )
     return least
 
 

@@ -1,6 +1,8 @@
 """Partial trees: making holes, and letting a policy fill them."""
 
+import copy
 from dataclasses import replace
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -22,13 +24,13 @@ def fill(
     Also return the (batch,) log-probability that the policy gives the symbols that were there.
     """
     device, partials = device_of(policy), functional.pad(partials, (0, 1), value=PAD)
-    reserves = _reserves(sampler.grammar, partials, sampler.max_length).to(device)
-    grammar, sampler = sampler.grammar.to(device), replace(sampler, constrained=True)
-    cursors = _Cursors(grammar, partials.to(device))
+    reserved = reserves(sampler.rules, partials, sampler.max_length).to(device)
+    grammar, sampler = sampler.rules.to(device), replace(sampler, constrained=True)
+    cursors = Cursors(grammar, partials.to(device))
     words = torch.full((len(partials), sampler.max_length), PAD, device=device)
     limits, likelihood = torch.zeros_like(words), torch.zeros(len(words), device=device)
     for at, logits in sampler.walk(policy.eval(), words):
-        given, limit = cursors.read(at.rows), sampler.max_length - reserves[at.rows, cursors.at[at.rows]]
+        given, limit = cursors.read(at.rows), sampler.max_length - reserved[at.rows, cursors.at[at.rows]]
         fitting = masked(logits, grammar.allowed(at.state, limit - at.positions))
         symbols = choose(fitting, torch.rand(len(given), generator=generator).to(device)).where(
             given == OPEN, given
@@ -57,7 +59,7 @@ def hide(grammar: Grammar, words: Tensor, chance: float) -> Tensor:
     return partials.gather(1, (partials == PAD).argsort(dim=1, stable=True))
 
 
-class _Cursors:
+class Cursors:
     """Where each word is in its partial tree, and how many operands the hole there still lacks."""
 
     def __init__(self, grammar: Grammar, partials: Tensor) -> None:
@@ -68,18 +70,23 @@ class _Cursors:
     def read(self, rows: Tensor) -> Tensor:
         return self._partials[rows, self.at[rows]]
 
+    def select(self, rows: Tensor) -> Self:
+        twin = copy.copy(self)
+        twin._partials, twin.at, twin._missing = self._partials[rows], self.at[rows], self._missing[rows]
+        return twin
+
     def step(self, rows: Tensor, symbols: Tensor) -> None:
         missing = (self._missing[rows] + self._arities[symbols] - 1) * (self.read(rows) == OPEN)
         self.at[rows] += (missing == 0) & (self.read(rows) != PAD)
         self._missing[rows] = missing.clamp(min=1)
 
 
-def _reserves(grammar: Grammar, partials: Tensor, max_length: int) -> Tensor:
+def reserves(grammar: Grammar, partials: Tensor, max_length: int) -> Tensor:
     """Return for each place the symbols that the given ones after it take, beyond what the grammar expects.
 
     It writes each tree once with the smallest subtrees in its holes, and so finds those that cannot be.
     """
-    cursors, excess = _Cursors(grammar, partials), torch.zeros_like(partials)
+    cursors, excess = Cursors(grammar, partials), torch.zeros_like(partials)
     rows, state = torch.arange(len(partials)), grammar.start(len(partials))
     for position in range(max_length):
         given, needed = cursors.read(rows), grammar.needed(state)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqgan_trees.errors import ConfigError, RunError
+from seqgan_trees.errors import ConfigError, GrammarError, RunError
 from seqgan_trees.grammar import PAD, Grammar
+from seqgan_trees.grammar.restricted import Restricted
 from seqgan_trees.policies.base import Policy
 from seqgan_trees.runtime.devices import device_of, without_cudnn
 from seqgan_trees.runtime.randomness import seeded
@@ -81,7 +83,8 @@ class Sampler:
     """Draws words from a policy.
 
     If `constrained`, every word is a whole tree of at most `max_length` symbols. If not, as in the thesis,
-    it is any `max_length` symbols: its tree may end before it does, or never.
+    it is any `max_length` symbols: its tree may end before it does, or never. The masks also leave out the
+    symbols that `forbid` names.
 
     It works on the policy's device, and takes and returns words on the host.
     """
@@ -90,11 +93,19 @@ class Sampler:
     max_length: int
     constrained: bool = True
     temperature: float = 1.0
+    forbid: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if not 0 < self.temperature < torch.inf:
             raise ConfigError(f"the temperature must be a positive number, not {self.temperature}")
-        self.grammar.require_fit(self.max_length)
+        if self.forbid and not self.constrained:
+            raise ConfigError("symbols are forbidden through the masks, so the sampler must be constrained")
+        self.rules.require_fit(self.max_length)
+
+    @cached_property
+    def rules(self) -> Grammar:
+        """What makes the masks."""
+        return Restricted(self.grammar, self.forbid) if self.forbid else self.grammar
 
     @torch.no_grad()
     def sample(self, policy: Policy, count: int, generator: torch.Generator | None = None) -> Episodes:
@@ -115,7 +126,7 @@ class Sampler:
                 logits = self._tempered(policy.sequence_logits(words))
             if self.constrained:
                 limits = self.max_length if episodes.limits is None else episodes.limits
-                logits = masked(logits, self.grammar.masks(words, limits) | ~free)
+                logits = masked(logits, self.rules.masks(words, limits) | ~free)
             return logits.log_softmax(2) if episodes.free.all() else logits.log_softmax(2).where(free, 0)
         with seeded(episodes.noise_seed, device=words.device):
             steps = [(at.rows, at.positions, at.is_live, logits) for at, logits in self.walk(policy, words)]
@@ -171,14 +182,15 @@ class Sampler:
         return logits if self.temperature == 1 else logits / self.temperature
 
     def _start(self, policy: Policy, words: Tensor) -> _Prefixes:
-        rows, state = torch.arange(len(words), device=words.device), self.grammar.start(len(words))
+        rows, state = torch.arange(len(words), device=words.device), self.rules.start(len(words))
         nothing = torch.zeros_like(rows), torch.full_like(rows, PAD)
         return _Prefixes(rows, *nothing, policy.start(len(words)), state.to(words.device), rows >= 0)
 
     def _walk(
         self, policy: Policy, words: Tensor, at: _Prefixes, stop_with_tree: bool
     ) -> Iterator[tuple[_Prefixes, Tensor]]:
-        grammar, has_failed = self.grammar.to(words.device), at.is_live.new_zeros(())
+        grammar, has_failed = self.rules.to(words.device), at.is_live.new_zeros(())
+        is_stuck = has_failed
         for step in count(1):
             if not len(at.rows):
                 return
@@ -190,7 +202,9 @@ class Sampler:
                     f"the policy rates {logits.shape[1]} symbols, but the grammar has {len(grammar.alphabet)}"
                 )
             if self.constrained:
-                logits = masked(logits, grammar.allowed(at.state, self.max_length - at.positions))
+                logits = masked(logits, allowed := grammar.allowed(at.state, self.max_length - at.positions))
+                if self.forbid:
+                    is_stuck = is_stuck | (at.is_live & ~allowed.any(1)).any()
             yield at, logits
             symbols = words[at.rows, at.positions].where(at.is_live, PAD)
             has_failed = has_failed | (at.is_live & (symbols == PAD)).any()
@@ -200,6 +214,8 @@ class Sampler:
                 goes_on &= ~grammar.finished(state)
             at = _Prefixes(at.rows, at.positions + goes_on, symbols, memory, state, goes_on)
             if words.is_cpu or step % UNWATCHED_STEPS == 0 or step == self.max_length:
+                if has_failed and is_stuck:
+                    raise GrammarError("a word has come to a place where only forbidden symbols can stand")
                 if has_failed:
                     raise RunError(
                         "the policy's logits are not finite; if it is training, lower policy_learning_rate"

@@ -1,5 +1,6 @@
 """Mapping a user's function over many inputs: here if it is quick, and else in worker processes."""
 
+import os
 import pickle
 import time
 import warnings
@@ -71,7 +72,8 @@ class Spread(Generic[Input, Output]):
         ):
             self._pool.shutdown(wait=False)
             self._stay_here(error)
-        return self._started is not None and self._started.done()
+        # A forked process, such as a DataLoader's worker, cannot use its parent's pool.
+        return self._started is not None and self._started.done() and self._owner == os.getpid()
 
     def _stay_here(self, reason: object) -> None:
         self._started, self._can_start = None, False
@@ -80,7 +82,7 @@ class Spread(Generic[Input, Output]):
     def _start(self) -> None:
         if torch.get_num_threads() == 1:
             return
-        self._can_start = False
+        self._can_start, self._owner = False, os.getpid()
         try:
             function = cloudpickle.dumps(self.function)
         except (pickle.PicklingError, TypeError) as error:

@@ -174,9 +174,12 @@ class Trainer:
         temperature: float = 1.0,
         unique: bool = False,
         partial: Tree | str | None = None,
+        max_length: int | None = None,
+        forbid: Iterable[str] = (),
     ) -> Samples:
         """Return `count` trees from the best policy so far, as `TreeGenerator.sample` does."""
-        return self.generator.sample(count, seed, temperature=temperature, unique=unique, partial=partial)
+        steered = self.generator.steered(temperature=temperature, max_length=max_length, forbid=forbid)
+        return steered.sample(count, seed, unique=unique, partial=partial)
 
     def _composed(self, reader: Reader | None) -> Phases:
         config, real, choices, policy = self.config, self.real, self.choices, self.policy
