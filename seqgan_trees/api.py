@@ -27,7 +27,15 @@ from seqgan_trees.grammar import (
     TypedGrammar,
     numbers,
 )
-from seqgan_trees.policies import Episodes, GRUPolicy, LSTMPolicy, Policy, Sampler, SequencePolicy
+from seqgan_trees.policies import (
+    Episodes,
+    GRUPolicy,
+    LSTMPolicy,
+    Policy,
+    Sampler,
+    SequencePolicy,
+    TransformerPolicy,
+)
 from seqgan_trees.readers import (
     GridReader,
     Reader,
@@ -46,7 +54,7 @@ from seqgan_trees.rewards import (
     Scorer,
     ValueEstimator,
 )
-from seqgan_trees.runs import TreeGenerator, export, kinds, load, register
+from seqgan_trees.runs import SampleDataset, TreeGenerator, export, kinds, load, register
 from seqgan_trees.training import Config, Evaluation, TensorBoard, Trainer, evaluate
 
 kinds.DOMAINS.append("seqgan_trees.formulas")
@@ -87,6 +95,7 @@ __all__ = [
     "Renderer",
     "RewardEstimator",
     "RunError",
+    "SampleDataset",
     "Sampler",
     "Samples",
     "Scorer",
@@ -100,6 +109,7 @@ __all__ = [
     "SymbolTable",
     "TensorBoard",
     "Trainer",
+    "TransformerPolicy",
     "Tree",
     "TreeGenerator",
     "TreeRenderer",

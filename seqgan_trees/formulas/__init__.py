@@ -3,9 +3,11 @@
 from seqgan_trees.formulas.arxiv import arxiv_grammar
 from seqgan_trees.formulas.canvas import Canvas
 from seqgan_trees.formulas.corpus import load_formulas
+from seqgan_trees.formulas.dataset import PrintedDataset
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.latex_grammar import LatexGrammar
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
+from seqgan_trees.formulas.policy_training import train_policy
 from seqgan_trees.formulas.presets import PRESETS, Preset
 from seqgan_trees.formulas.recognition.reader import FormulaReader
 from seqgan_trees.formulas.recognition.scaling import TRAINED
@@ -25,6 +27,7 @@ __all__ = [
     "LatexGrammar",
     "PdfLatexRenderer",
     "Preset",
+    "PrintedDataset",
     "RejectedFormulasError",
     "TypesetRenderer",
     "arxiv_grammar",
@@ -34,5 +37,6 @@ __all__ = [
     "stand_in_trees",
     "symbol_frequencies",
     "thesis_grammar",
+    "train_policy",
     "train_reader",
 ]
