@@ -110,7 +110,7 @@ class Course(Stateful):
         )
         began, saved, log = time.monotonic() - self.seconds, self.seconds, defaultdict(list)
         for batch in loader:
-            with mixed_precision(device_of(self.network)):
+            with mixed_precision(device_of(self.network), not on_gpu):  # which waits for launches, not sums
                 terms = losses(self.network.train(), batch, factor * BATCH_TOKENS)
             rate = self.learning_rate * warm_then_cool(self.seconds / 60 / minutes)
             self.optimiser.descend(torch.stack([*terms.values()]).sum(), rate)
