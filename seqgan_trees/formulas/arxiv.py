@@ -19,6 +19,7 @@ from seqgan_trees.formulas.spellings import (
     STYLES,
     TABLES,
     TEXT_MARKS,
+    UNPAIRED,
     entries,
 )
 from seqgan_trees.grammar import Notation, Symbol
@@ -44,7 +45,8 @@ INCLUDES = {
     "base": ["nucleus", "subscripted"],
     "nucleus": ["glyph", "styled", "number", "bare_quantifier"],
     "glyph": ["letter", "digit", "greek", "capital_greek", "constant"],
-    "upright": ["word", "integer", "capital_greek"],
+    "upright": ["latin", "capital_greek"],
+    "latin": ["word", "integer"],
     "word": ["letter"],
     "letter": ["lowercase", "capital"],
     "number": ["integer"],
@@ -64,10 +66,10 @@ INCLUDES = {
     "spaced": ["summand", "quantified"],
     # The side of an infix may be blank, and its right side may start with the infix's own script.
     **{f"{sort}?": [sort, "blank"] for sort in "script condition list statement proposition".split()},
-    **{f"{sort}?": [sort, "blank"] for sort in "clause sum term product spaced".split()},
-    "right_of_relation": ["sum?", "relation_script"],
+    **{f"{sort}?": [sort, "blank"] for sort in "clause sum term argument product spaced".split()},
+    "right_of_relation": ["sum?", "relation_script", "signs"],
     "right_of_addition": ["summand", "blank", "operation_script"],
-    "right_of_multiplication": ["argument", "blank", "operation_script"],
+    "right_of_multiplication": ["argument?", "operation_script"],
     # A row is at most as wide as its table allows.
     "row_of_1": ["script", "blank"],
     **{f"row_of_{width}": [f"row_of_{width - 1}"] for width in range(2, WIDEST + 1)},
@@ -86,7 +88,7 @@ LEAVES = {
     "constant": "partial nabla infty hbar ell imath jmath wp Re Im aleph emptyset prime top bot triangle "
     r"blacktriangle Box neg sharp flat natural dagger:{\dagger} hash:\# percent:\% varnothing intercal "
     "angle measuredangle nexists bigtriangledown triangledown bigtriangleup bigcirc diamondsuit heartsuit "
-    "clubsuit spadesuit Diamond blacksquare bigstar therefore because complement mho eth ddagger",
+    "clubsuit spadesuit Diamond blacksquare bigstar therefore because complement vartriangle mho eth ddagger",
     "bare_quantifier": "forall exists",
     "nucleus": r"ldots cdots three_periods:... three_dots:\cdot\cdot\cdot indicator:\mathbb{1} "
     r"vdots ddots two_periods:.. underscore:\_ ampersand:\& section:\S",
@@ -100,10 +102,10 @@ LEAVES = {
     r"oplus_sign:\oplus diamond_sign:\diamond colon_sign:: exclamation:! bar_sign:| "
     r"double_bar_sign:\| slash_sign:/",
 }
-SUMS = "plus:+ minus:- pm mp oplus ominus cup vee setminus sqcup uplus amalg boxplus smallsetminus"
+SUMS = "plus:+ minus:- pm mp oplus ominus cup vee setminus sqcup uplus amalg boxplus boxminus smallsetminus"
 TERMS = (
     r"cdot times slash:/ otimes wedge circ convolve:* star odot bullet cap div backslash mod:\bmod point:. "
-    "sqcap ltimes rtimes boxtimes diamond circledast oslash wr triangleright triangleleft lrcorner"
+    "sqcap ltimes rtimes boxtimes diamond circledast oslash wr triangleright triangleleft lrcorner llcorner"
 )
 SIGNS = r"negate:- positive:+ plus_or_minus:\pm minus_or_plus:\mp dual:* star_dual:\star"
 LABELLED_ABOVE = (
@@ -120,7 +122,10 @@ WRAPPERS = (
     "sqrt overline underline widehat widetilde dddot overrightarrow overleftarrow overleftrightarrow "
     "underbrace overbrace boxed pmb"
 )
-DOUBLE_ACCENTS = "dot_bar dot_vec dot_hat dot_tilde ddot_vec hat_bar hat_vec bar_tilde tilde_bar tilde_tilde"
+DOUBLE_ACCENTS = (
+    "dot_bar dot_vec dot_hat dot_tilde ddot_vec hat_bar hat_vec bar_tilde tilde_bar tilde_tilde vec_hat "
+    "bar_hat bar_vec bar_bar hat_tilde hat_hat hat_dot tilde_hat tilde_vec"
+)
 FONTS = {
     "roman": ("mathrm", "word"),
     "bold": ("mathbf", "upright"),
@@ -130,7 +135,7 @@ FONTS = {
     "sans": ("mathsf", "upright"),
     "typewriter": ("mathtt", "upright"),
     "italic": ("mathit", "upright"),
-    "fraktur": ("mathfrak", "upright"),
+    "fraktur": ("mathfrak", "latin"),
 }
 # For words with punctuation, which looks different in maths.
 TEXTS = (
@@ -150,6 +155,7 @@ FENCES = {
     "bra": (r"\langle ", "|"),
     "floor": (r"\lfloor ", r"\rfloor"),
     "ceiling": (r"\lceil ", r"\rceil"),
+    "nearest": (r"\lceil ", r"\rfloor"),
     "left_open": ("(", "]"),
     "right_open": ("[", ")"),
 }
@@ -246,7 +252,9 @@ def _scripts() -> Iterator[Symbol]:
     yield _symbol("covariant_index", "; #1", "index", "list")
     yield _symbol("lowered", "{}_{#1}", "index", "list")
     yield _symbol("raised", "{}^{#1}", "index", "list")
-    for infix, side in {"relation": "sum?", "operation": "argument"}.items():
+    # As in the tensor T_{[a} S_{b]}, whose brackets pair across scripts.
+    yield from _infixes(UNPAIRED, "index", "list?", "script?")
+    for infix, side in {"relation": "sum?", "operation": "argument?"}.items():
         sort = f"{infix}_script"
         yield _symbol(f"{infix}_subscript", "_{#1} #2", sort, "script", side)
         yield _symbol(f"{infix}_superscript", "^{#1} #2", sort, "script", side)
@@ -259,7 +267,8 @@ def _operations() -> Iterator[Symbol]:
     # These two read like the two above, so only `grouping.py` makes them.
     yield _symbol("call", "#1 #2", "nucleus", "operator", "nucleus")
     yield _symbol("integrand", "#1 #2", "integrand", "summand", "product")
-    yield _symbol("operator", r"\mathop{#1}", "big_operator", "formula")
+    yield _symbol("operator", r"\mathop{#1}\limits", "bare_operator", "formula")
+    yield _symbol("plain_operator", r"\mathop{#1}\nolimits", "bare_operator", "formula")
     yield _symbol("factorial", "#1!", "factor", "factor")
     yield _symbol("quotient", r"#1/\sim", "factor", "factor")
     yield _symbol("slashed", r"\not #1", "factor", "factor")
@@ -293,7 +302,7 @@ def _enclosures() -> Iterator[Symbol]:
     for name, command in entries(TEXTS):
         yield _symbol(name, f"{command}{{#1}}", "styled", "phrase")
     yield _symbol("root", r"\sqrt[{#1}]{#2}", "nucleus", "formula", "formula")
-    yield _symbol("stackrel", r"\stackrel{#1}{#2}", "nucleus", "script", "script")
+    yield _symbol("stackrel", r"\stackrel{#1}{#2}", "nucleus", "script", "script?")
     yield _symbol("underset", r"\underset{#1}{#2}", "nucleus", "script", "formula")
     yield _symbol("group", "{#1}", "nucleus", "grouped")
     yield _symbol("atop", r"{#1 \atop #2}", "nucleus", "formula", "formula")
@@ -331,12 +340,13 @@ def _tables() -> Iterator[Symbol]:
         yield _symbol(name, rf"\begin{{{name}}} #1 \end{{{name}}}", "nucleus", rows)
     for name, columns in ARRAY_COLUMNS.items():
         template = rf"\begin{{array}}{{{columns}}} #1 \end{{array}}"
-        yield _symbol(f"array_{name}", template, "nucleus", "array_rows")
+        yield _symbol(f"array_{name.replace('|', '_')}", template, "nucleus", "array_rows")
     yield _symbol("substack", r"\substack{#1}", "nucleus", "lines")
     for rows, width in {"lines": 1, "case_rows": 2, "rows": WIDEST}.items():
         yield _symbol(rows, r"#1 \\ #2", rows, f"row_of_{width}", rows)
     # An array's \\ would take a [ or a * in the next cell as its option.
     yield _symbol("array_rows", r"#1 \\\relax #2", "array_rows", f"row_of_{WIDEST}", "array_rows")
+    yield _symbol("ruled_rows", r"#1 \\ \hline #2", "array_rows", f"row_of_{WIDEST}", "array_rows")
     for width in range(2, WIDEST + 1):
         yield _symbol(f"column_{width}", "#1 & #2", f"row_of_{width}", f"row_of_{width - 1}", "row_of_1")
 

@@ -4,7 +4,7 @@ The templates give each operator the rest of its term, which is right for a `\su
 an integral runs to its differential. So a stretch with an operator is laid out flat, and grouped again.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import cast
 
 from seqgan_trees.grammar import Symbol, Tree
@@ -99,11 +99,15 @@ class _Grouper:
 
     def _argument(self) -> Tree:
         if self._next == "signed":
-            return Tree(self._take_symbol(), (self._argument(),))
+            return self._signed(self._argument)
         factors = [self._factor()]
         while self._next in ("operand", "operator"):
             factors.append(self._factor())
         return self._product(factors)
+
+    def _signed(self, read: Callable[[], Tree]) -> Tree:
+        sign = self._take_symbol()
+        return Tree(sign, (self._summand() if _name(self._items[self._at]) == "blank" else read(),))
 
     def _factor(self) -> Tree:
         at, tree = self._at, self._take_tree()
@@ -118,7 +122,7 @@ class _Grouper:
     def _term_of_operator(self) -> Tree:
         r"""Read the rest of the term, but stop at the stroke of `\sum a / \sum b`."""
         if self._next == "signed":
-            return Tree(self._take_symbol(), (self._term_of_operator(),))
+            return self._signed(self._term_of_operator)
         tree = self._argument()
         while self._next == "multiplication" and not self._divides_by_operator():
             tree = Tree(self._take_symbol(), (tree, self._argument()))
@@ -132,6 +136,8 @@ class _Grouper:
         """Give a function its brackets. A script on these belongs to the function's value."""
         spaces = []
         while self._next == "signed" and _name(self._items[self._at]).endswith("_before"):
+            if _name(self._items[self._at + 1]) == "blank":
+                break
             spaces.append(self._take_symbol())
         around: list[Tree] = []
         if self._next == "operand" and _is_bracketed(self._items[self._at]):
@@ -154,7 +160,7 @@ class _Grouper:
     def _bare_argument(self) -> Tree:
         """Read factors up to a space, a differential, an infix or the next operator."""
         if self._next == "signed":
-            return Tree(self._take_symbol(), (self._bare_argument(),))
+            return self._signed(self._bare_argument)
         factors = [self._factor()]
         while (
             self._next == "operand"
@@ -248,4 +254,7 @@ def _is_bracketed(item: Item) -> bool:
 def _is_function(item: Item) -> bool:
     if isinstance(item, Symbol):
         return False
-    return peeled(item, LIMITS).symbol.sort == "bare_operator" or _name(item) in FUNCTIONS_WITHOUT_LIMITS
+    core = peeled(item, LIMITS).symbol
+    return (core.sort == "bare_operator" and core.name != "operator") or _name(
+        item
+    ) in FUNCTIONS_WITHOUT_LIMITS

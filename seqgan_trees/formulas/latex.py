@@ -28,8 +28,10 @@ BOLD, BOLD_CALLIGRAPHIC = r"\boldsymbol", r"\boldsymbol\mathcal"
 ONE_GLYPH_FONTS = r"\mathcal", r"\mathbb", BOLD, BOLD_CALLIGRAPHIC
 WITHIN_BOLD = {r"\mathrm": r"\mathbf", r"\mathcal": BOLD_CALLIGRAPHIC, r"\mathit": BOLD, r"\mathnormal": BOLD}
 UPRIGHT_ANYWAY = {*"0123456789", *(f"\\{name}" for name in spellings.CAPITAL_GREEK.split())}
-SAME_IN_MATHS = "()[]+=:;!?"  # as in upright text
-IN_CONTEXT = {r"\dots", ",", *STYLES}
+SAME_IN_MATHS = "()[]+="  # as in upright text
+NO_BASES = {*SPACES, *STYLES, *spellings.OPENERS}
+EMPTY_GROUP: Syntax = lark.Tree("group", [lark.Tree("row", [])])
+IN_CONTEXT = {r"\dots", ","}
 PLAIN_ACCENT_FONTS = r"\mathrm", r"\mathcal", r"\mathbb", r"\mathnormal"  # which leave an accent as it is
 FIXED_ACCENTS = r"\vec", r"\dddot"  # which no font but the bold one changes
 TYPED_RELATIONS = ":=", "=:", "<<", ">>", r"/\sim"
@@ -101,7 +103,7 @@ class _Scope:
                 if str(item.data) == "script":
                     scope._attach(atoms, *item.children)
                 else:
-                    atoms += _confined(scope._deeper(item, scope.is_small).atoms(item))
+                    atoms += _confined(scope._deeper(item, scope.is_small).atoms(item), _is_sealed(item))
             elif item.type == "SWITCH":
                 scope = scope._in_font(item)
             elif item.type == "PRIME":
@@ -197,11 +199,14 @@ class _Scope:
 
     def over(self, above: Syntax, command: Token, below: Syntax) -> list[_Atom]:
         if command == r"\atop":
-            top, bottom = (_written(self.atoms(part)) for part in (above, below))
-            return [_Atom(_braced(top + _usual(command) + bottom))]
+            return self.atop(command, above, below)
         return self.construct(
             command.update(value=r"\frac" if command == r"\over" else r"\binom"), above, below
         )
+
+    def atop(self, command: Token, above: Syntax, below: Syntax) -> list[_Atom]:
+        top, bottom = (_written(replace(self, is_small=True).atoms(part)) for part in (above, below))
+        return [_Atom(_braced(top + _spelled(r"\atop", command) + bottom))]
 
     def optioned(self, command: Token, option: Syntax, bracket: Token, body: Syntax) -> list[_Atom]:
         first, second = (_braced(_written(self.atoms(part)), command) for part in (option, body))
@@ -230,12 +235,13 @@ class _Scope:
     def text(self, token: Token) -> list[_Atom]:
         start = token.start_pos or 0
         pieces, style = text_mode.read(self.source, start, start + len(token))
+        marks = SAME_IN_MATHS if _is_balanced([piece.text for piece in pieces]) else ""
         atoms: list[_Atom] = []
         for (font, is_word), run in groupby(
             pieces, lambda p: (p.font, not p.is_formula and p.text not in SPACES)
         ):
             if is_word:
-                atoms += self._word([Lexeme(text, at) for text, at, *_ in run], font)
+                atoms += self._word([Lexeme(text, at) for text, at, *_ in run], font, marks)
             else:
                 atoms += [atom for piece in run for atom in self._between_words(piece)]
         is_box = token.startswith((r"\mbox", r"\hbox"))  # which does not shrink in a script
@@ -254,10 +260,10 @@ class _Scope:
             return []
         return [_Atom(_usual(size) + _usual(usual))]
 
-    def _word(self, characters: list[Lexeme], command: str) -> list[_Atom]:
+    def _word(self, characters: list[Lexeme], command: str, marks: str = "") -> list[_Atom]:
         """Spell a word of text in a maths font if that has the same glyphs, since it is the same word."""
         font = Lexeme(spellings.TEXT_FONTS[command], characters[0].position)
-        marks = SAME_IN_MATHS if font.text == r"\mathrm" else ""
+        marks = marks if font.text == r"\mathrm" else ""
         if font.text != command and all(text.isalnum() or text in marks for text, _ in characters):
             scope = _Scope(self.source, font)
             return [scope.symbol(Token("CHARACTER", *character))[0] for character in characters]
@@ -287,11 +293,14 @@ class _Scope:
         return lexemes
 
     def _nearest_columns(self, columns: str, begin: Token) -> str:
-        if "|" in columns:
-            raise self._error("the grammar has no rules between columns", begin)
         columns = re.sub(r"\*\s*\{?(\d\d?)\}?\s*\{(\w+)\}", lambda found: int(found[1]) * found[2], columns)
-        letters = re.findall("[lcr]", re.sub(r"^\s*\[.\]|\\[a-zA-Z]+|[@>]\s*\{[^{}]*\}", "", columns))
-        return max(spellings.ARRAY_COLUMNS.values(), key=lambda known: sum(map(eq, known, letters)))
+        letters = "".join(
+            re.findall("[lcr|]", re.sub(r"^\s*\[.\]|\\[a-zA-Z]+|[@>]\s*\{[^{}]*\}", "", columns))
+        )
+        alike = [known for known in spellings.ARRAY_COLUMNS.values() if _rules(known) == _rules(letters)]
+        if not alike:
+            raise self._error("the grammar has no array with these rules", begin)
+        return max(alike, key=lambda known: sum(map(eq, known, letters)))
 
     def _attach(self, atoms: list[_Atom], mark: Token, body: Syntax | None = None) -> None:
         if body is None:
@@ -302,7 +311,7 @@ class _Scope:
             return
         if atoms and atoms[-1].group_size:
             _gather(atoms, mark)
-        if not atoms or atoms[-1].sealed or atoms[-1].is_space or atoms[-1].text in STYLES:
+        if not atoms or atoms[-1].sealed or atoms[-1].text in NO_BASES:
             atoms.append(_Atom([]))
         earlier = atoms[-1].scripts.setdefault(kind, [])
         if earlier and self.source[earlier[-1].position] != "'":  # only primes can have come before a prime
@@ -326,9 +335,22 @@ class _Scope:
         return ParseError(reason, self.source, token.start_pos or 0)
 
 
-def _confined(atoms: list[_Atom]) -> list[_Atom]:
+def _rules(columns: str) -> list[int]:
+    return [at for at, column in enumerate(columns) if column == "|"]
+
+
+def _is_sealed(item: lark.Tree[Token]) -> bool:
+    """Whether it is a group that ends in `{}`, as the grammar writes those that it needs."""
+    last = item.children[0].children[-1:] if item.data == "group" else []  # type: ignore[union-attr]
+    return last == [EMPTY_GROUP]
+
+
+def _confined(atoms: list[_Atom], is_sealed: bool) -> list[_Atom]:
     """Keep the braces around a change of style, which end it."""
-    if len(atoms) > 1 and any(atom.lexemes[0].text in STYLES for atom in atoms if atom.lexemes):
+    has_style = any(atom.lexemes[0].text in STYLES for atom in atoms if atom.lexemes)
+    if has_style and len(atoms) == 1:
+        return []
+    if has_style or (is_sealed and atoms[0].lexemes):
         return [_Atom(_braced(_written(atoms)), mathop=atoms[-1].mathop, group_size=bool(atoms[-1].mathop))]
     return atoms
 
@@ -342,7 +364,8 @@ def _gather(atoms: list[_Atom], mark: Token) -> None:
     group = atoms[-size:]
     if mathop:
         if not (size == 1 and last.lexemes and last.lexemes[0].text in OPERATORS):
-            atoms[-size:] = [_Atom(_spelled(r"\mathop", mathop) + _braced(_written(group), mathop))]
+            limits = [] if mark.type == "LIMITS" else _spelled(r"\limits", mathop)
+            atoms[-size:] = [_Atom(_spelled(r"\mathop", mathop) + _braced(_written(group), mathop) + limits)]
         return
     if size == 1 and last.text in WITH_LIMITS and not last.scripts and mark.type == "SCRIPT":
         last.lexemes = last.lexemes + _spelled(r"\nolimits", mark)
@@ -424,15 +447,13 @@ def _written(atoms: list[_Atom]) -> list[Lexeme]:
 
 
 def _in_context(atom: _Atom, before: list[_Atom], after: list[_Atom]) -> list[Lexeme]:
-    """Spell dots, a comma or a style by the atoms beside it, of which there is at most one on each side."""
+    """Spell dots or a comma by the atoms beside it, of which there is at most one on each side."""
     [own] = atom.lexemes
     if own.text == r"\dots":
         is_centred = after and after[0].text in spellings.BEFORE_CENTRED_DOTS.split()
         return [own._replace(text=r"\cdots" if is_centred else r"\ldots")]
-    if own.text == ",":
-        is_in_number = atom.group_size and before and after and (before[0].text + after[0].text).isdigit()
-        return _braced([own]) if is_in_number else [own]
-    return [own] if after else []
+    is_in_number = atom.group_size and before and after and (before[0].text + after[0].text).isdigit()
+    return _braced([own]) if is_in_number else [own]
 
 
 def _in_font(font: Lexeme, lexemes: list[Lexeme]) -> list[Lexeme]:

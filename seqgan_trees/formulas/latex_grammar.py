@@ -1,6 +1,7 @@
 """A grammar of LaTeX templates, and how its parser chooses among the readings of a text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from typing_extensions import override
 
@@ -20,6 +21,7 @@ CELL_ENDS = {"&", r"\\", r"\end"}
 STARTS = {NO_TEXT, "{", "}", ",", "&", r"\\", ".", r"\atop", *spellings.OPENERS}
 ENDS = {NO_TEXT, "}", ",", ".", ";", r"\right", r"\atop", *CELL_ENDS, *spellings.CLOSERS}
 UNSEEN = {*latex.SPACES, *latex.STYLES}
+LAST_TRIED = {"typed_divergence", *dict(spellings.entries(spellings.UNPAIRED))}
 WIDE_SPACES = r"\quad", r"\qquad"
 LIMITS = r"\limits", r"\nolimits"
 
@@ -45,7 +47,7 @@ class _LatexParser(TemplateParser):
     """Follows `hints.py`. Where that leads nowhere, it adds a `{}` or leaves out a space."""
 
     def __init__(self, transcription: Transcription, candidates: Candidates) -> None:
-        super().__init__(transcription, latex.lex, last=["typed_divergence"])
+        super().__init__(transcription, latex.lex, last=LAST_TRIED)
         self._candidates = candidates
         self._ids = {symbol.name: index for index, symbol in enumerate(transcription.symbols)}
         self._signs = {
@@ -61,21 +63,33 @@ class _LatexParser(TemplateParser):
             lexemes = [Lexeme(self._stand_ins.get(own, own), position) for own, position in lexemes]
         texts, hints = [*(own for own, _ in lexemes), NO_TEXT], preferred_symbols(lexemes, text)
 
-        def choose(at: int, draft: Draft) -> Iterator[Option]:
+        def choose(may_be_blank: Callable[[int, Draft], bool], at: int, draft: Draft) -> Iterator[Option]:
             options = self._options_for(texts[at], draft)
             if at in hints:
                 preferred = {self._ids.get(name) for name in hints[at]}
                 options = sorted(options, key=lambda option: option[0] not in preferred)
             yield from options
-            yield from self._repairs(texts, at, draft, may_end_early)
+            if texts[at] in LIMITS or (texts[at] in latex.SPACES and not _keeps_apart(texts, at)):
+                yield None, [texts[at]]
+            elif draft[1] and texts[at] == "}" and "sealed" in self._ids:
+                yield self._ids["sealed"], []
+            elif "blank" in self._ids and may_be_blank(at, draft):
+                yield self._ids["blank"], []
 
-        # `2<a>` is a product, so a right side may be blank only if there is no other reading.
+        def at_start(at: int, draft: Draft) -> bool:
+            return not draft[1] and draft[0].symbol not in self._signs and _is_start(texts, at)
+
+        def anywhere(at: int, draft: Draft) -> bool:
+            if not draft[1] and (texts[at] in ENDS or latex.SIZE.match(texts[at])):
+                return True
+            is_typed = at < len(lexemes) and text.endswith(("{}", "{} "), 0, lexemes[at].position)
+            return is_typed or at_start(at, draft)
+
+        # `2<a>` is a product, so a right side is blank only if there is no other reading.
         try:
-            may_end_early = False
-            tree = self._search(lexemes, text, choose)
+            tree = self._search(lexemes, text, partial(choose, at_start))
         except ParseError:
-            may_end_early = True
-            tree = self._search(lexemes, text, choose)
+            tree = self._search(lexemes, text, partial(choose, anywhere))
         if "integrand" not in self._ids or OPERATORS.isdisjoint(texts):
             return tree
         try:
@@ -83,21 +97,12 @@ class _LatexParser(TemplateParser):
         except RecursionError:
             raise ParseError("operators nest too deep", text, 0) from None
 
-    def _repairs(self, texts: list[str], at: int, draft: Draft, may_end_early: bool) -> Iterator[Option]:
-        own = texts[at]
-        if own in LIMITS or (own in latex.SPACES and not _keeps_apart(texts, at)):
-            yield None, [own]
-        elif draft[1]:
-            if own == "}" and "sealed" in self._ids:
-                yield self._ids["sealed"], []
-        elif "blank" in self._ids and draft[0].symbol not in self._signs:
-            starts = _seen(texts, at, -1) in STARTS or texts[at + 1 : at + 2] in (["_"], ["^"])
-            if (
-                (starts and own != ".")
-                or own in CELL_ENDS
-                or (may_end_early and (own in ENDS or own[:4].lower() == r"\big"))
-            ):
-                yield self._ids["blank"], []
+
+def _is_start(texts: list[str], at: int) -> bool:
+    """Whether this is an empty cell, or a place where an infix may stand without its left side."""
+    if texts[at] in CELL_ENDS or texts[at + 1 : at + 2] in (["_"], ["^"]):
+        return True
+    return _seen(texts, at, -1) in STARTS and texts[at] != "."
 
 
 def _seen(texts: list[str], at: int, step: int) -> str:

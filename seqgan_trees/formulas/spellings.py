@@ -27,7 +27,8 @@ RELATIONS = (
     "lessgtr lessapprox gtrapprox preccurlyeq succcurlyeq precsim succsim thicksim thickapprox approxeq "
     "varpropto frown smile unlhd vartriangleleft vartriangleright uparrow downarrow nearrow searrow "
     "Downarrow twoheadrightarrow rightharpoonup longleftarrow hookleftarrow rightsquigarrow rightrightarrows "
-    r"rightleftarrows rightleftharpoons nrightarrow upharpoonright multimap modulo:\mod{} double_equal:== "
+    r"rightleftarrows rightleftharpoons nrightarrow upharpoonright multimap "
+    r"leftrightarrows Uparrow smallfrown shortparallel produces:::= modulo:\mod{} double_equal:== "
     + " ".join(
         rf"not_{name}:\not\{name}"
         for name in "in equiv subset subseteq sim approx leq rightarrow models vdash".split()
@@ -35,6 +36,7 @@ RELATIONS = (
 )
 RELATION_TEXTS = {text for _, text in entries(RELATIONS)}
 IMPLICATIONS = "Rightarrow Leftarrow Leftrightarrow Longrightarrow Longleftrightarrow Longleftarrow"
+UNPAIRED = "opens_parenthesis:( closes_parenthesis:) opens_bracket:[ closes_bracket:] restricts:|"
 OPENERS = "(", "[", r"\{", r"\langle", r"\lfloor", r"\lceil"
 CLOSERS = ")", "]", r"\}", r"\rangle", r"\rfloor", r"\rceil"
 BARS = "|", r"\|"
@@ -128,6 +130,7 @@ _ALIASES = {
     ":=": r"\coloneqq \coloneq \colonequals ≔",
     "=:": r"\eqqcolon \equalscolon ≕",
     ":": "\\vcentcolon \N{RATIO}",
+    ".": r"\ldotp",
     "(": r"\lparen",
     ")": r"\rparen",
     r"[\![": r"\llbracket ⟦",
@@ -171,7 +174,8 @@ NEAREST = {r"\tfrac": r"\frac", r"\operatorname*": r"\operatorname"}
 ENVIRONMENTS = {"split": "aligned", "alignedat": "aligned", "dcases": "cases"}
 # An array gets the one of these that aligns the most of its columns alike.
 ARRAY_COLUMNS = {
-    columns: columns.ljust(10, columns[-1]) for columns in ("l", "c", "r", "rl", "cl", "lr", "rcl", "lcl")
+    columns: columns + columns[-1] * (10 - len(columns.replace("|", "")))
+    for columns in "l c r rl cl lr rcl lcl c|c cc|c ccc|c c|c|c".split()
 }
 AS_DELIMITERS = {"<": r"\langle", ">": r"\rangle"}
 TEXT_FONTS = {
@@ -199,7 +203,7 @@ TEXT_SIZES = {
 TEXT_MARKS = (
     "period:. comma:, hyphen:- slash:/ apostrophe:' backquote:` quote:\" colon:: semicolon:; exclamation:! "
     r"open:( close:) open_bracket:[ close_bracket:] plus:+ equal:= asterisk:* underscore:\_ ampersand:\& "
-    r"percent:\% hash:\#"
+    r"percent:\% hash:\# question:?"
 )
 # Before these, amsmath's \dots are centred.
 BEFORE_CENTRED_DOTS = (

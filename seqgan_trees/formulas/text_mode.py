@@ -18,6 +18,8 @@ TOKEN = tokeniser(r"\$[^$]+\$", r"\\\(.+?\\\)", r"\\[a-zA-Z]+\s*", r"\s+")
 MARKS = {text for _, text in entries(TEXT_MARKS)}
 SILENT = r"\/", r"\@", r"\-", r"\relax", r"\protect", r"\unboldmath"
 BOLD_ITALIC = {r"\textbf", r"\textit"}, {r"\textbf", r"\emph"}
+KEEP_FONT = r"\text", r"\mbox", r"\hbox"
+SHAPES = r"\textit", r"\emph", r"\textsl", r"\textsc"
 BOLD_MATHS = r"\boldmath"
 
 
@@ -39,7 +41,7 @@ def read(source: str, start: int, stop: int) -> tuple[list[Piece], str | None]:
         if {fonts[-1], TEXT_SWITCHES.get(token, token)} in BOLD_ITALIC:
             raise ParseError("the grammar has no bold italic text", source, at)
         if token in TEXT_FONTS:
-            next_font = fonts[-1] if token in (r"\text", r"\mbox", r"\hbox") else token
+            next_font = fonts[-1] if token in KEEP_FONT else token
             continue
         font, next_font = next_font or fonts[-1], None
         if token == "{":
@@ -47,7 +49,8 @@ def read(source: str, start: int, stop: int) -> tuple[list[Piece], str | None]:
         elif token == "}":
             fonts[-1:] = fonts[-1:] * (len(fonts) == 1)
         elif token in TEXT_SWITCHES:
-            fonts[-1] = TEXT_SWITCHES[token]
+            is_upright = token == r"\upshape" and font not in SHAPES
+            fonts[-1] = font if is_upright else TEXT_SWITCHES[token]
         elif token in TEXT_SIZES:
             style = TEXT_SIZES[token]
         elif token == BOLD_MATHS:

@@ -9,22 +9,25 @@ from typing import NamedTuple
 
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.formulas import latex
-from seqgan_trees.formulas.spellings import SPACES
+from seqgan_trees.formulas.allowed import allow_list, refusal
+from seqgan_trees.formulas.spellings import WIDTHS
 from seqgan_trees.grammar import Grammar, Symbol, Tree
 from seqgan_trees.grammar.tree import assemble
 
-# Widths in eighteenths of an em. A label has at most one space in a row, and none that is hard to tell.
-WIDTHS = dict(zip(SPACES.values(), (-3, 3, 4, 5, 6, 18, 36), strict=True))
-LABELLED_SPACES = {2: r"\,", 5: "\\ ", 12: r"\quad", 28: r"\qquad"}  # each from this width on
+# A label has at most one space in a row, and none that is hard to tell.
+LABELLED_SPACES = {2: r"\,", 5: "\\ ", 12: r"\quad", 28: r"\qquad"}  # each from this many mu on
 # Glyphs that stand in for a symbol of these sorts, unless the grammar has them.
 STRANGERS = {
-    "relation": "notin cong nmid doteq asymp models vdash dashv subsetneq nleq ngeq nsubseteq nsim leqq geqq "
-    "rightharpoonup twoheadrightarrow rightsquigarrow nearrow searrow rightleftharpoons sqsubseteq lessgtr "
-    "approxeq preccurlyeq vDash nrightarrow unlhd Subset bowtie smile",
-    "term": "ltimes rtimes sqcup sqcap boxtimes boxplus diamond oslash uplus wr circledast triangleright",
-    "greek": "varnothing varkappa digamma beth eth mho angle ddagger spadesuit clubsuit heartsuit intercal "
-    "nexists complement bigstar blacksquare vdots ddots therefore S",
-    "big_operator": "iint iiint bigvee bigodot biguplus",
+    "relation": "notin cong nmid doteq asymp models vdash subsetneq nleq nsim twoheadrightarrow nearrow "
+    "bowtie nless ngtr nprec nsucc ncong nparallel nvdash nvDash lneq gneq lneqq backsim eqsim circeq bumpeq "
+    "risingdotseq sqsubset sqsupset sqsupseteq Supset nsupseteq trianglerighteq pitchfork between lll ggg "
+    "nwarrow swarrow updownarrow leftharpoonup rightharpoondown twoheadleftarrow rightarrowtail "
+    "curvearrowright circlearrowleft leftleftarrows nleftarrow nRightarrow Rrightarrow",
+    "multiplication": "boxdot circledcirc circleddash divideontimes dotplus leftthreetimes barwedge veebar "
+    "curlywedge curlyvee Cap Cup centerdot blacktriangleleft blacktriangleright",
+    "greek": "varnothing varkappa beth gimel daleth hslash Bbbk Finv Game backprime sphericalangle circledS "
+    "blacklozenge blacktriangledown diagup diagdown surd P",
+    "big_operator": "iint bigvee idotsint smallint varliminf varlimsup",
 }
 COMMAND = re.compile(r"\\[a-zA-Z]+|[^\s#\d]+")
 
@@ -83,6 +86,8 @@ class Exercises:
                 if not parts:
                     continue
                 text = self.grammar.to_text(tree := max(parts, key=len))
+            elif refusal(text, allow_list()):
+                text = self.grammar.to_text(tree)
             word = self.grammar.encode(tree)
             if (luck := chance.random()) < 0.05:
                 return self._estranged(word)
@@ -99,7 +104,7 @@ class Exercises:
             spaces = [space for least, space in LABELLED_SPACES.items() if least <= width and texts]
             texts += [*spaces[-1:], lexeme]
             width = 0
-        return self.grammar.parse(" ".join(texts))
+        return self.grammar.parse("".join(f"{text} " if text[1:].isalpha() else text for text in texts))
 
     def varied(self, word: list[int]) -> Exercise:
         """Rename a few symbols throughout, so that rare ones come up, and none can be guessed unseen."""
@@ -115,7 +120,7 @@ class Exercises:
     def _estranged(self, word: list[int]) -> Exercise:
         symbols = [self._symbols[index] for index in word]
         places = [
-            at for at, symbol in enumerate(symbols) if self._strangers.get(symbol.sort) and symbol.arity < 3
+            at for at, symbol in enumerate(symbols) if self._strangers.get(symbol.sort) and _is_glyph(symbol)
         ]
         if not places:
             return self.varied(word)
@@ -136,9 +141,14 @@ class Exercises:
         return r"\begin{array}{l}" + r"\\".join(rf"\{font}{{{line}}}" for line in lines) + r"\end{array}"
 
 
+def _is_glyph(symbol: Symbol) -> bool:
+    """Whether it is a leaf, or an infix that shows."""
+    return symbol.arity == 0 or (symbol.arity == 2 and bool(COMMAND.search(symbol.template)))
+
+
 def _role(symbol: Symbol) -> object:
     """Symbols of one role can stand for each other. Spaces and look-alikes each have their own."""
     is_odd = "space" in symbol.name or symbol.name.startswith(
-        ("typed_", "mid_", "three_", "much_", "normal_")
+        ("typed_", "mid_", "three_", "much_", "normal_", "two_", "double_", "array_", "growing_nothing")
     )
     return symbol.name if is_odd else (symbol.sort, symbol.operand_sorts)
