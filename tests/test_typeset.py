@@ -90,6 +90,9 @@ def test_every_command_has_the_glyph_and_spacing_of_tex():
         r"{x^2}_a",
         r"{V}_a",
         r"\mathbf{\hat y_i}'",
+        r"\overrightarrow{AB}^2 \pmb{f}_i \smash{f}^2 \boldsymbol{a \cdots}",
+        r"\begin{cases} \begin{matrix} a \\ b \end{matrix} \\[4pt] c \end{cases}",
+        r"\begin{aligned} \begin{gathered} a \\ b \end{gathered} & c \\ d \end{aligned}",
     ]
     sizes = ("x", r"\frac12", r"\dfrac{\dfrac12}{\dfrac34}")
     templates += [rf"\left{name} {body} \right{name}" for name in fonts.delimiter_codes for body in sizes]
@@ -102,7 +105,7 @@ def test_every_command_has_the_glyph_and_spacing_of_tex():
 @needs_tex
 def test_tables_whose_rows_cells_rules_and_columns_are_symbols_have_the_pixels_of_tex():
     environments = ("matrix", "bmatrix", "Vmatrix", "smallmatrix", "aligned")
-    cells = [("",), ("x",), (r"= \sum_i",), (r"\frac{a}{bc} \cdots",), (r"\bf y",), ("#1", "table")]
+    cells = [(" ",), ("x",), (r"= \sum_i",), (r"\frac{a}{bc} \cdots",), (r"\bf y",), ("#1", "table")]
     grammar = typed_grammar(
         "table",
         table=[
@@ -110,8 +113,8 @@ def test_tables_whose_rows_cells_rules_and_columns_are_symbols_have_the_pixels_o
             (r"\begin{array}{#1 #2 ccc} #3 \end{array}", "column", "column", "ruled"),
             (r"\left[ #1 \right.", "parts"),
         ],
-        rows=[("#1", "row"), (r"#1 \\ #2", "row", "rows")],
-        ruled=[("#1", "row"), (r"#1 \\ #2", "row", "ruled"), (r"\hline #1", "ruled")],
+        rows=[("#1", "row"), *((rf"#1 \\{gap} #2", "row", "rows") for gap in ("", "[4.5pt]", "[-2pt]"))],
+        ruled=[("#1", "row"), (r"#1 \\[3pt] #2", "row", "ruled"), (r"\hline #1", "ruled")],
         row=[("#1", "cell"), ("#1 & #2", "cell", "cell"), ("#1 & #2 & #3", "cell", "cell", "cell")],
         parts=[("#1", "cell"), (r"#1 \middle| #2", "cell", "parts")],
         column=[("l",), ("r",), ("c|",), ("|#1", "column")],
@@ -172,7 +175,7 @@ def test_a_formula_with_a_broken_table_or_fence_is_refused(template, message):
         (r"\begin{matrix} x \end{cases}", r"ends with \\end\{cases"),
         (r"\begin{matrix} x", r"\\end is missing"),
         (r"\begin{aligned}[t] x \end{aligned}", "takes no option"),
-        (r"x \\[2pt] y", "takes no option"),
+        (r"x \\[2ex] y", "number"),
         (r"\mkern x", "number"),
     ],
 )

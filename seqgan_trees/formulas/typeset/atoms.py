@@ -25,7 +25,7 @@ from seqgan_trees.runtime.jit import Array, Record, compiled
 ATOM = integer_fields(
     "kind style family limits glyph unslanted accented bar first last width height depth "
     "variant "  # a table's or cell's Table, a group's CLASSIFIED kind, or the delimiter after a fence's part
-    "column rules"  # a cell's, with the rules above it. In `column` a table counts its cells
+    "column gap rules"  # a cell's, with the space and rules above it. In `column` a table counts its cells
 )
 ATOMS_PER_INSTRUCTION = 2  # the most that one adds to the stack
 

@@ -49,6 +49,11 @@ NUMBER = r"(-?(?:\d{1,4}(?:\.\d+)?|\.\d+))"
 CLOSERS = {*",;.)]", *(rf"\{name}" for name in ("rbrace", "rangle", "rceil", "rfloor", "rvert", "rVert"))}
 
 
+def _by_style(wrap: Callable[[Program], Program]) -> Callable[[Program], Program]:
+    """What LaTeX sets with \\mathchoice takes no scripts. They go on an empty atom after it."""
+    return lambda body: [*wrap(body), Instruction(Op.SPACE)]
+
+
 # Commands that stand for the same instructions wherever they are, and those that wrap one argument.
 CONSTANTS: dict[str, Program] = {
     "&": [Instruction(Op.NEXT_CELL)],
@@ -70,13 +75,19 @@ WRAPPERS: dict[str, Callable[[Program], Program]] = {
     r"\overbrace": fragments.overbrace,
     r"\underbrace": fragments.underbrace,
     r"\boldsymbol": fragments.bold,
-    r"\pmb": fragments.overprinted,
+    r"\pmb": _by_style(fragments.overprinted),
     r"\boxed": fragments.framed,
     r"\dddot": partial(fragments.dotted, 3),
     r"\ddddot": partial(fragments.dotted, 4),
-    **{rf"\over{name}arrow": partial(fragments.overarrow, heads) for name, heads in ARROW_HEADS.items()},
-    **{rf"\under{name}arrow": partial(fragments.underarrow, heads) for name, heads in ARROW_HEADS.items()},
-    **{f"\\{name}": partial(fragments.resized, parts) for name, parts in RESIZINGS.items()},
+    **{
+        rf"\over{name}arrow": _by_style(partial(fragments.overarrow, heads))
+        for name, heads in ARROW_HEADS.items()
+    },
+    **{
+        rf"\under{name}arrow": _by_style(partial(fragments.underarrow, heads))
+        for name, heads in ARROW_HEADS.items()
+    },
+    **{f"\\{name}": _by_style(partial(fragments.resized, parts)) for name, parts in RESIZINGS.items()},
 }
 
 
@@ -214,9 +225,9 @@ class _Compiler:
         return wrap(body) if name in WITH_COLUMNS else ENVIRONMENTS[name](body)
 
     def _next_row(self) -> Program:
-        if self.tokens.accept("[") or self.tokens.accept("*"):
-            raise RenderError(r"\\ takes no option; put a [ or * that starts a row in braces")
-        return [Instruction(Op.NEXT_ROW)]
+        self.tokens.accept("*")
+        gap = self._number(r"pt\]") if self.tokens.accept("[") else 0
+        return [Instruction(Op.NEXT_ROW, round(gap * POINT))]
 
     def _labelled_arrow(self, head: int) -> Program:
         return fragments.labelled_arrow(head, self._option() or [], self._argument())

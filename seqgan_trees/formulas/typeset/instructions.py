@@ -27,7 +27,7 @@ class Op(IntEnum):
     TABLE = auto()  # open a table of the kind a. The text that spells its columns follows
     END_TABLE = auto()
     FIRST_ROW = auto()
-    NEXT_ROW = auto()
+    NEXT_ROW = auto()  # with a scaled points more between the two
     NEXT_CELL = auto()
     RULE = auto()  # above this row
     # These push a space. In text, b says that a typed space after it is dropped.

@@ -159,7 +159,7 @@ def _divide(
     if op == Op.END_TABLE:
         top = tables.close_table(page, atoms, top, starts_row)
         return top, atoms[top - 1].style, atoms[top - 1].family
-    top = tables.separate(page, atoms, top, op, starts_row)
+    top = tables.separate(page, atoms, top, op, a, starts_row)
     return top, atoms[innermost(atoms, top)].style, OWN_FAMILY
 
 

@@ -54,15 +54,15 @@ SHAPES = np.array(
 
 
 @compiled
-def separate(page: Page, atoms: Array, top: int, op: int, starts_row: bool) -> int:
+def separate(page: Page, atoms: Array, top: int, op: int, gap: int, starts_row: bool) -> int:
     """Run FIRST_ROW, NEXT_CELL, NEXT_ROW or RULE, and return the new top.
 
-    `starts_row` says that nothing but rules has come since the row began.
+    `gap` is the option of \\\\. `starts_row` says that nothing but rules has come since the row began.
     """
     at = innermost(atoms, top)
     if op == Op.FIRST_ROW:
         atoms[at].column = 0
-        return _open_cell(atoms, top, atoms[at], 0)
+        return _open_cell(atoms, top, atoms[at], 0, 0)
     if atoms[at].kind != Kind.CELL or (op == Op.RULE and not starts_row):
         page.progress.fault = MISPLACED_SEPARATOR
         return top
@@ -73,13 +73,15 @@ def separate(page: Page, atoms: Array, top: int, op: int, starts_row: bool) -> i
     reset(atoms[at], Kind.PART.value, atoms[at].style, lay_out_row(page, atoms, at + 1, top))
     top = at + 1
     if op == Op.NEXT_CELL:
-        return _open_cell(atoms, top, atoms[table], column)
+        return _open_cell(atoms, top, atoms[table], column, 0)
     if atoms[table].variant == Table.ALIGNED and atoms[table].column % 2 == 0:
         # amsmath takes back the gap after a pair with one more cell. It counts cells on from row to row.
         top = push(atoms, top, Kind.PART.value, atoms[at].style, blank(-PAIR_GAP, 0, 0))
-        atoms[top - 1].column, atoms[top - 1].rules = column, 0
+        atoms[top - 1].column = column
         atoms[table].column += 1
-    return _open_cell(atoms, top, atoms[table], 0)
+    if gap > 0 and atoms[table].variant <= Table.CASES:  # an array deepens its strut, which a deep row hides
+        atoms[at].depth, gap = max(atoms[at].depth, (STRUT_DEPTH * _strut(atoms, table) >> 16) + gap), 0
+    return _open_cell(atoms, top, atoms[table], 0, gap)
 
 
 @compiled
@@ -101,10 +103,10 @@ def close_table(page: Page, atoms: Array, top: int, starts_row: bool) -> int:
 
 
 @compiled
-def _open_cell(atoms: Array, top: int, table: Record, column: int) -> int:
+def _open_cell(atoms: Array, top: int, table: Record, column: int, gap: int) -> int:
     style, cell = SUCCESSORS[table.style, SHAPES[table.variant].style], atoms[top]
     top = push(atoms, top, Kind.CELL.value, style, blank(0, 0, 0))
-    cell.variant, cell.column, cell.rules = table.variant, column, 0
+    cell.variant, cell.column, cell.gap, cell.rules = table.variant, column, gap, 0
     table.column += 1
     if table.variant == Table.ALIGNED and column % 2:  # so that a leading relation gets its space
         top = push(atoms, top, Kind.ORD.value, style, blank(0, 0, 0))
@@ -132,6 +134,7 @@ def _rows(page: Page, atoms: Array, table: int, stop: int) -> Box:
 
     box, y, start, depth_above = blank(0, 0, 0), 0, first, -1
     while start < stop:
+        y -= atoms[start].gap
         for rule in range(atoms[start].rules):
             y -= DOUBLE_RULE_GAP if rule else THIN_RULE
             box, depth_above = place(page, box, rule_box(page, width, THIN_RULE), 0, y), -1
