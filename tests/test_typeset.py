@@ -8,7 +8,10 @@ import torch
 
 import seqgan_trees as st
 from seqgan_trees import cli, formulas
+from seqgan_trees.formulas.allowed import allow_list
 from seqgan_trees.formulas.fonts import BUNDLED, FAMILIES, Fonts, Tables
+from seqgan_trees.formulas.typeset import compiler
+from seqgan_trees.formulas.typeset.environments import ENVIRONMENTS, WITH_COLUMNS
 from seqgan_trees.formulas.typeset.macros import MACROS
 
 from toys import differ, needs_tex, random_trees, read
@@ -183,6 +186,11 @@ def test_a_template_that_cannot_be_set_is_refused_when_the_renderer_is_made(temp
     grammar = st.ArityGrammar([st.Symbol("pi", 0, r"\pi"), st.Symbol("mine", 1, template)])
     with pytest.raises(st.RenderError, match=f"template of 'mine'.*{message}"):
         formulas.TypesetRenderer(grammar)
+
+
+def test_every_command_that_the_typesetter_sets_may_reach_tex():
+    known = {*compiler.CONSTANTS, *compiler.WRAPPERS, *(f"\\{name}" for name in compiler.TEXT_FAMILIES)}
+    assert (known | {*ENVIRONMENTS, *WITH_COLUMNS}) - allow_list() == {"&", "^", "_"}
 
 
 def test_a_symbol_that_can_stand_in_text_must_be_text():

@@ -42,10 +42,10 @@ class RejectedFormulasError(RenderError):
 
 
 class PdfLatexRenderer(FormulaRenderer):
-    """Draws the maths of LaTeX, amsmath and amssymb by pdflatex and Ghostscript, on all cores.
+    """Draws the maths of LaTeX, amsmath, amssymb and `document.DEFINITIONS` by pdflatex and Ghostscript.
 
-    Only commands on an allow-list reach TeX. `allow` adds commands or environments that you trust, such as
-    `r"\\textcircled"`. `timeout` is the seconds that each program gets for one document.
+    It uses all cores. Only commands on an allow-list reach TeX. `allow` adds commands or environments that
+    you trust, such as `r"\\textcircled"`. `timeout` is the seconds that each program gets for one document.
     """
 
     def __init__(

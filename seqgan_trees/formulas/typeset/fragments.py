@@ -55,7 +55,7 @@ def fraction(step: Instruction, above: Program, below: Program) -> Program:
 def fence(left: int, body: Program, right: int) -> Program:
     # The body is spaced as if the right delimiter stood in its list.
     body = [*body, Instruction(Op.CLOSER), *group([], kind=Kind.CLOSE)]
-    segment = [Instruction(Op.SEGMENT), *body, Instruction(Op.END, Kind.ORD)]
+    segment = [Instruction(Op.OPEN, Kind.SEGMENT), *body, Instruction(Op.END, Kind.ORD)]
     return group([*segment, Instruction(Op.FENCE, left, right)], kind=Kind.INNER)
 
 
@@ -169,7 +169,7 @@ def integrals(count: int) -> Program:
 def table(kind: Table, columns: Program, body: Program) -> Program:
     """`columns` is text that spells them, as in an array's argument."""
     return [
-        Instruction(Op.TABLE, kind),
+        Instruction(Op.OPEN, Kind.TABLE, kind),
         *columns,
         Instruction(Op.FIRST_ROW),
         *body,

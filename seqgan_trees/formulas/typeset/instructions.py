@@ -21,15 +21,15 @@ class Op(IntEnum):
     IF = auto()  # skip b instructions, of which the last is a SKIP, unless the Condition a holds
     SKIP = auto()  # skip b instructions
     CLOSER = auto()  # nothing, but see Condition.BEFORE_CLOSER
-    SEGMENT = auto()  # open the group between \left and \right
-    MIDDLE = auto()  # close that group before the delimiter code a, and open another
-    FENCE = auto()  # put those groups between the delimiter codes a and b
-    TABLE = auto()  # open a table of the kind a. The text that spells its columns follows
-    END_TABLE = auto()
+    OPEN = auto()  # start the kind a: a SEGMENT after \left, or a TABLE b, whose columns follow as text
+    FENCE = auto()  # put the segments of this group between the delimiter codes a and b
     FIRST_ROW = auto()
-    NEXT_ROW = auto()  # with a scaled points more between the two
-    NEXT_CELL = auto()
     RULE = auto()  # above this row
+    # These close the open segment or cell.
+    MIDDLE = auto()  # before the delimiter code a
+    NEXT_CELL = auto()
+    NEXT_ROW = auto()  # with a scaled points more between the two
+    END_TABLE = auto()
     # These push a space. In text, b says that a typed space after it is dropped.
     SPACE = auto()  # of a scaled points
     MU_SPACE = auto()  # of a / POINT mu
@@ -89,7 +89,7 @@ class Kind(IntEnum):
     SUPERSCRIPT = auto()  # of the atom before
     SUBSCRIPT = auto()
     PART = auto()  # a finished cell, or what stands before a \middle
-    # The rest mark where something open starts. All but a cell remember the style and family outside.
+    # The rest mark where something open starts. They keep the style and family outside, a cell its own.
     GROUP = auto()
     SEGMENT = auto()
     TABLE = auto()

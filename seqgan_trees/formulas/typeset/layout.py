@@ -96,8 +96,33 @@ def lay_out(page: Page, program: Array, length: int, atoms: Array, style: int) -
             top = push(atoms, top, Kind.ORD.value, style, box)
         elif op >= Op.SPACE:
             top = push(atoms, top, Kind.SPACE.value, style, _space(page, program, at, style, family))
-        elif op >= Op.SEGMENT:
-            top, style, family = _divide(page, program, at, atoms, top, style, family)
+        elif op >= Op.MIDDLE:
+            top = _close_part(page, atoms, top, Kind.SEGMENT.value if op == Op.MIDDLE else Kind.CELL.value)
+            if top == 0:
+                page.progress.fault = MISPLACED_SEPARATOR
+                return blank(0, 0, 0)
+            if op == Op.MIDDLE:
+                atoms[top - 1].variant = a
+                top = _open(atoms, top, Kind.SEGMENT.value, atoms[top - 1].style, atoms[top - 1].family)
+            elif op == Op.END_TABLE:
+                top = tables.close_table(page, atoms, top, _starts_row(program, at))
+            else:
+                top = tables.next_cell(atoms, top, op == Op.NEXT_ROW, a)
+            latest = atoms[top - 1 if op == Op.END_TABLE else innermost(atoms, top)]
+            style, family = latest.style, latest.family
+        elif op == Op.FIRST_ROW:
+            top = tables.first_cell(atoms, top)
+            style, family = atoms[top - 1].style, OWN_FAMILY
+        elif op == Op.RULE:
+            if _starts_row(program, at):
+                atoms[innermost(atoms, top)].rules += 1
+            else:
+                page.progress.fault = MISPLACED_SEPARATOR
+        elif op == Op.FENCE:
+            top = _close_fence(page, atoms, top, a, b, style)
+        elif op == Op.OPEN:
+            atoms[top].variant = b
+            top = _open(atoms, top, a, style, family)
         elif op == Op.CLASSIFY:
             group = innermost(atoms, top)
             atoms[innermost(atoms, group)].variant = classify(atoms, group + 1, top)
@@ -130,37 +155,22 @@ def _holds(program: Array, at: int, length: int, atoms: Array, top: int, style: 
 
 
 @compiled
-def _divide(
-    page: Page, program: Array, at: int, atoms: Array, top: int, style: int, family: int
-) -> tuple[int, int, int]:
-    """Run an instruction of a fence or a table. Return the new top, style and family."""
-    op, a = program[at].op, program[at].a
-    if op == Op.SEGMENT or op == Op.TABLE:
-        atoms[top].variant = a
-        return (
-            _open(atoms, top, Kind.TABLE.value if op == Op.TABLE else Kind.SEGMENT.value, style, family),
-            style,
-            family,
-        )
-    if op == Op.FENCE:
-        return _close_fence(page, atoms, top, a, program[at].b, style), style, family
-    if op == Op.MIDDLE:
-        start = innermost(atoms, top)
-        if atoms[start].kind != Kind.SEGMENT:
-            page.progress.fault = MISPLACED_SEPARATOR
-            return top, style, family
-        style, family = atoms[start].style, atoms[start].family
-        top = push(atoms, top, Kind.CLOSE.value, style, blank(0, 0, 0))
-        reset(atoms[start], Kind.PART.value, style, lay_out_row(page, atoms, start + 1, top))
-        atoms[start].variant = a
-        return _open(atoms, start + 1, Kind.SEGMENT.value, style, family), style, family
-    before = program[at - 1].op if at else Op.SKIP.value
-    starts_row = before == Op.FIRST_ROW or before == Op.NEXT_ROW or before == Op.RULE
-    if op == Op.END_TABLE:
-        top = tables.close_table(page, atoms, top, starts_row)
-        return top, atoms[top - 1].style, atoms[top - 1].family
-    top = tables.separate(page, atoms, top, op, a, starts_row)
-    return top, atoms[innermost(atoms, top)].style, OWN_FAMILY
+def _close_part(page: Page, atoms: Array, top: int, kind: int) -> int:
+    """Replace the open cell or segment by a PART, and return the new top, or 0 if something else is open."""
+    start = innermost(atoms, top)
+    if atoms[start].kind != kind:
+        return 0
+    if kind == Kind.SEGMENT:  # it is spaced as if the delimiter stood in its list
+        top = push(atoms, top, Kind.CLOSE.value, atoms[start].style, blank(0, 0, 0))
+    reset(atoms[start], Kind.PART.value, atoms[start].style, lay_out_row(page, atoms, start + 1, top))
+    return start + 1
+
+
+@compiled
+def _starts_row(program: Array, at: int) -> bool:
+    """Whether nothing but rules has come since a row began."""
+    before = program[max(0, at - 1)].op
+    return bool(at > 0 and (before == Op.FIRST_ROW or before == Op.NEXT_ROW or before == Op.RULE))
 
 
 @compiled

@@ -7,10 +7,9 @@ cell, and the open CELL with its atoms.
 import numpy as np
 
 from seqgan_trees.formulas.fonts import CODES, integer_fields
-from seqgan_trees.formulas.typeset.atoms import innermost, lay_out_row, push, reset, stored_box
+from seqgan_trees.formulas.typeset.atoms import innermost, push, reset, stored_box
 from seqgan_trees.formulas.typeset.boxes import (
     EXTRA_CELL,
-    MISPLACED_SEPARATOR,
     THIN_RULE,
     TOO_LONG,
     UNKNOWN_COLUMN,
@@ -25,7 +24,7 @@ from seqgan_trees.formulas.typeset.boxes import (
     resized,
     rule_box,
 )
-from seqgan_trees.formulas.typeset.instructions import POINT, Kind, Op, Table
+from seqgan_trees.formulas.typeset.instructions import OWN_FAMILY, POINT, Kind, Table
 from seqgan_trees.formulas.typeset.styles import SUCCESSORS, Change
 from seqgan_trees.runtime.jit import Array, Record, compiled
 
@@ -54,49 +53,40 @@ SHAPES = np.array(
 
 
 @compiled
-def separate(page: Page, atoms: Array, top: int, op: int, gap: int, starts_row: bool) -> int:
-    """Run FIRST_ROW, NEXT_CELL, NEXT_ROW or RULE, and return the new top.
+def first_cell(atoms: Array, top: int) -> int:
+    """Open it, after the letters of the columns. Return the new top."""
+    table = atoms[innermost(atoms, top)]
+    table.column = 0
+    return _open_cell(atoms, top, table, 0, 0)
 
-    `gap` is the option of \\\\. `starts_row` says that nothing but rules has come since the row began.
-    """
-    at = innermost(atoms, top)
-    if op == Op.FIRST_ROW:
-        atoms[at].column = 0
-        return _open_cell(atoms, top, atoms[at], 0, 0)
-    if atoms[at].kind != Kind.CELL or (op == Op.RULE and not starts_row):
-        page.progress.fault = MISPLACED_SEPARATOR
-        return top
-    if op == Op.RULE:
-        atoms[at].rules += 1
-        return top
-    table, column = innermost(atoms, at), atoms[at].column + 1
-    reset(atoms[at], Kind.PART.value, atoms[at].style, lay_out_row(page, atoms, at + 1, top))
-    top = at + 1
-    if op == Op.NEXT_CELL:
-        return _open_cell(atoms, top, atoms[table], column, 0)
+
+@compiled
+def next_cell(atoms: Array, top: int, in_new_row: bool, gap: int) -> int:
+    """Open the cell after the finished one at the top. `gap` is the option of \\\\. Return the new top."""
+    table, last = innermost(atoms, top), atoms[top - 1]
+    if not in_new_row:
+        return _open_cell(atoms, top, atoms[table], last.column + 1, 0)
     if atoms[table].variant == Table.ALIGNED and atoms[table].column % 2 == 0:
         # amsmath takes back the gap after a pair with one more cell. It counts cells on from row to row.
-        top = push(atoms, top, Kind.PART.value, atoms[at].style, blank(-PAIR_GAP, 0, 0))
-        atoms[top - 1].column = column
+        atoms[top].column = last.column + 1
         atoms[table].column += 1
+        top = push(atoms, top, Kind.PART.value, last.style, blank(-PAIR_GAP, 0, 0))
     if gap > 0 and atoms[table].variant <= Table.CASES:  # an array deepens its strut, which a deep row hides
-        atoms[at].depth, gap = max(atoms[at].depth, (STRUT_DEPTH * _strut(atoms, table) >> 16) + gap), 0
+        last.depth, gap = max(last.depth, (STRUT_DEPTH * _strut(atoms, table) >> 16) + gap), 0
     return _open_cell(atoms, top, atoms[table], 0, gap)
 
 
 @compiled
-def close_table(page: Page, atoms: Array, top: int, starts_row: bool) -> int:
-    """Replace the innermost table by an atom, centred on the axis. Return the new top."""
-    last = innermost(atoms, top)
-    table = innermost(atoms, last)
-    reset(atoms[last], Kind.PART.value, atoms[last].style, lay_out_row(page, atoms, last + 1, top))
-    if starts_row:
-        atoms[last].column = NO_ROW
+def close_table(page: Page, atoms: Array, top: int, ends_in_no_row: bool) -> int:
+    """Replace the table whose last cell is finished by an atom, centred on the axis. Return the new top."""
+    table = innermost(atoms, top)
+    if ends_in_no_row:
+        atoms[top - 1].column = NO_ROW
     for at in range(table - 1 if atoms[table].variant == Table.GATHERED else 0, 0, -1):
         if atoms[at].kind == Kind.TABLE and atoms[at].variant == Table.ALIGNED:
             atoms[at].column = 0  # a gathered ends by restoring the count of cells, which it never saved
             break
-    style, rows = atoms[table].style, _rows(page, atoms, table, last + 1)
+    style, rows = atoms[table].style, _rows(page, atoms, table, top)
     centred = append(page, blank(0, 0, 0), rows, parameters(page, style).axis + half(rows.depth))
     reset(atoms[table], Kind.ORD.value, style, centred)
     return table + 1
@@ -107,6 +97,7 @@ def _open_cell(atoms: Array, top: int, table: Record, column: int, gap: int) -> 
     style, cell = SUCCESSORS[table.style, SHAPES[table.variant].style], atoms[top]
     top = push(atoms, top, Kind.CELL.value, style, blank(0, 0, 0))
     cell.variant, cell.column, cell.gap, cell.rules = table.variant, column, gap, 0
+    cell.family = OWN_FAMILY
     table.column += 1
     if table.variant == Table.ALIGNED and column % 2:  # so that a leading relation gets its space
         top = push(atoms, top, Kind.ORD.value, style, blank(0, 0, 0))
@@ -114,7 +105,7 @@ def _open_cell(atoms: Array, top: int, table: Record, column: int, gap: int) -> 
 
 
 @compiled
-def _first_cell(atoms: Array, table: int) -> int:
+def _cells_start(atoms: Array, table: int) -> int:
     at = table + 1
     while atoms[at].kind != Kind.PART:
         at += 1
@@ -124,7 +115,7 @@ def _first_cell(atoms: Array, table: int) -> int:
 @compiled
 def _rows(page: Page, atoms: Array, table: int, stop: int) -> Box:
     """Stack the rows downwards from y = 0."""
-    first, strut = _first_cell(atoms, table), _strut(atoms, table)
+    first, strut = _cells_start(atoms, table), _strut(atoms, table)
     baselines, gap, least_gap = _leading(page, atoms, table)
     columns, width = 0, 0
     for at in range(first, stop):
@@ -169,7 +160,7 @@ def _row(page: Page, atoms: Array, table: int, stop: int, start: int, end: int, 
 def _column(page: Page, atoms: Array, table: int, stop: int, column: int, left: int) -> tuple[int, int, int]:
     """For a column that starts at `left`: where its cells start, their greatest width, and where it ends."""
     shape, width = SHAPES[atoms[table].variant], -(1 << 40)
-    for at in range(_first_cell(atoms, table), stop):
+    for at in range(_cells_start(atoms, table), stop):
         if atoms[at].column == column:
             width = max(width, atoms[at].width)
     _, bars_before, bars_after = _specification(page, atoms, table, column)
@@ -181,7 +172,7 @@ def _column(page: Page, atoms: Array, table: int, stop: int, column: int, left: 
 @compiled
 def _specification(page: Page, atoms: Array, table: int, column: int) -> tuple[int, int, int]:
     """A column's letter, and how many vertical rules it has before and after it."""
-    first = _first_cell(atoms, table)
+    first = _cells_start(atoms, table)
     if SHAPES[atoms[table].variant].repeats_columns:
         column %= first - table - 1
     letter, before, after, current = 0, 0, 0, -1
