@@ -6,6 +6,7 @@ from seqgan_trees.formulas.corpus import load_formulas
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.latex_grammar import LatexGrammar
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
+from seqgan_trees.formulas.plain import to_sympy, value_of, without_typography
 from seqgan_trees.formulas.presets import PRESETS, Preset
 from seqgan_trees.formulas.recognition.reader import FormulaReader
 from seqgan_trees.formulas.recognition.scaling import TRAINED
@@ -34,5 +35,8 @@ __all__ = [
     "stand_in_trees",
     "symbol_frequencies",
     "thesis_grammar",
+    "to_sympy",
     "train_reader",
+    "value_of",
+    "without_typography",
 ]

@@ -13,7 +13,7 @@ from seqgan_trees.grammar.symbol import Candidates
 Item = Tree | Symbol
 """An operand or an operator with its limits, or else the symbol of a sign or an infix."""
 
-FLAT_SORTS = "addition", "multiplication", "juxtaposition", "application", "signed"
+FLAT_SORTS = "addition", "multiplication", "juxtaposition", "application", "integrand", "signed"
 OPERATOR_SORTS = "operator", "lower_limited", "bare_operator", "big_operator"
 INTEGRALS = "int", "iint", "iiint", "oint"
 FUNCTIONS_WITHOUT_LIMITS = "max", "min", "sup", "inf", "det", "Pr", "gcd", "function_with_limits"
@@ -22,31 +22,39 @@ SCRIPTS = "subscript", "superscript", "next_subscript", "next_superscript"
 ARGUMENT_FENCES = "parentheses", "brackets", "braces"
 
 
-def regrouped(tree: Tree, symbols: Sequence[Symbol], ids: Mapping[str, int], candidates: Candidates) -> Tree:
-    """Return the tree with the same text in which each operator has its own operand."""
+class Grouping:
+    """Works on the trees of a grammar with these symbols, which must include those of `arxiv_grammar()`."""
 
-    def settled(node: Tree, parent: Symbol | None, index: int) -> Tree:
-        grouped = _Grouper(list(_flat(node)), symbols, ids).sum()
-        return grouped if ids[grouped.symbol.name] in candidates(parent, index) else node
+    def __init__(self, symbols: Sequence[Symbol], candidates: Candidates) -> None:
+        self._symbols, self._candidates = {symbol.name: symbol for symbol in symbols}, candidates
+        self._ids = {symbol.name: index for index, symbol in enumerate(symbols)}
 
-    # From the leaves up: each entry is a subtree, and whether its topmost flat stretch has an operator.
-    built: list[tuple[Tree, bool]] = []
-    for node in reversed(list(tree)):
-        if not (symbol := node.symbol).arity:
-            built.append((node, False))
-            continue
-        children, is_unsettled = [], symbol.sort == "application"
-        for index, old in enumerate(node.children):
-            child, has_operator = built.pop()
-            if has_operator and symbol.sort in FLAT_SORTS:
-                is_unsettled = True
-            elif has_operator:
-                child = settled(child, symbol, index)
-            children.append(child)
-            node = node if child is old else Tree(symbol, (*children, *node.children[index + 1 :]))
-        built.append((node, is_unsettled))
-    root, has_operator = built[0]
-    return settled(root, None, 0) if has_operator else root
+    def regrouped(self, tree: Tree) -> Tree:
+        """Return the tree with the same text in which each operator has its own operand."""
+        # From the leaves up: each entry is a subtree, and whether its topmost flat stretch needs grouping.
+        built: list[tuple[Tree, bool]] = []
+        for node in reversed(list(tree)):
+            if not (old := node.children):
+                built.append((node, False))
+                continue
+            symbol, children, is_changed = node.symbol, [], False
+            # A sign takes a whole term too, which is too much in a / -b · c.
+            is_loose = symbol.sort == "application" or (symbol.sort == "multiplication" and old[1].symbol.sort == "signed")
+            for index, own in enumerate(old):
+                child, child_is_loose = built.pop()
+                if child_is_loose and symbol.sort in FLAT_SORTS:
+                    is_loose = True
+                elif child_is_loose:
+                    child = self._settled(child, symbol, index)
+                children.append(child)
+                is_changed = is_changed or child is not own
+            built.append((Tree(symbol, tuple(children)) if is_changed else node, is_loose))
+        root, is_loose = built[0]
+        return self._settled(root, None, 0) if is_loose else root
+
+    def _settled(self, stretch: Tree, parent: Symbol | None, index: int) -> Tree:
+        grouped = _Stretch(list(_flat(stretch)), self._symbols).sum()
+        return grouped if self._ids[grouped.symbol.name] in self._candidates(parent, index) else stretch
 
 
 def peeled(tree: Tree, names: Sequence[str] = ()) -> Tree:
@@ -68,17 +76,17 @@ def _flat(tree: Tree) -> Iterator[Item]:
         item = waiting.pop()
         if isinstance(item, Symbol) or item.symbol.sort not in FLAT_SORTS:
             yield item
-        elif item.symbol.sort in ("juxtaposition", "application"):
+        elif item.symbol.sort in ("juxtaposition", "application", "integrand"):
             waiting += item.children[::-1]
         else:
             waiting += [item.children[-1], item.symbol, *item.children[:-1]]
 
 
-class _Grouper:
+class _Stretch:
     """Recursive descent over one flat stretch."""
 
-    def __init__(self, items: list[Item], symbols: Sequence[Symbol], ids: Mapping[str, int]) -> None:
-        self._items, self._symbols, self._ids = items, symbols, ids
+    def __init__(self, items: list[Item], symbols: Mapping[str, Symbol]) -> None:
+        self._items, self._symbols = items, symbols
         self._kinds = [*map(_kind, items), "end", "end"]
         self._at, self._stop = 0, len(items)
         self._differentials = self._paired()
@@ -115,7 +123,7 @@ class _Grouper:
             return tree
         if at in self._differentials:
             return self._node("apply", tree, self._integrand(*self._differentials[at]))
-        if _is_function(tree):
+        if is_function(tree):
             return self._call(tree)
         return self._node("apply", tree, self._term_of_operator())
 
@@ -130,7 +138,7 @@ class _Grouper:
 
     def _divides_by_operator(self) -> bool:
         infix, divisor = self._items[self._at : self._at + 2]
-        return _name(infix).endswith("slash") and _kind(divisor) == "operator" and not _is_function(divisor)
+        return _name(infix).endswith("slash") and _kind(divisor) == "operator" and not is_function(divisor)
 
     def _call(self, function: Tree) -> Tree:
         """Give a function its brackets. A script on these belongs to the function's value."""
@@ -140,7 +148,7 @@ class _Grouper:
                 break
             spaces.append(self._take_symbol())
         around: list[Tree] = []
-        if self._next == "operand" and _is_bracketed(self._items[self._at]):
+        if self._next == "operand" and is_bracketed(self._items[self._at]):
             argument = self._take_tree()
             while not argument.symbol.name.endswith(ARGUMENT_FENCES):
                 around.append(argument)
@@ -206,11 +214,11 @@ class _Grouper:
     def _starts_differential(self, at: int) -> bool:
         if self._kinds[at] != "operand" or self._kinds[at + 1] != "operand":
             return False
-        return is_d(self._tree(at)) and not _is_bracketed(self._items[at + 1])
+        return is_d(self._tree(at)) and not is_bracketed(self._items[at + 1])
 
     def _after_differential(self, at: int) -> int:
         r"""A measure may have its variable in brackets: `d\mu(x)`."""
-        return at + 2 + (self._kinds[at + 2] == "operand" and _is_bracketed(self._items[at + 2]))
+        return at + 2 + (self._kinds[at + 2] == "operand" and is_bracketed(self._items[at + 2]))
 
     @property
     def _next(self) -> str:
@@ -234,7 +242,7 @@ class _Grouper:
         return tree
 
     def _node(self, name: str, *children: Tree) -> Tree:
-        return Tree(self._symbols[self._ids[name]], children)
+        return Tree(self._symbols[name], children)
 
 
 def _kind(item: Item) -> str:
@@ -247,11 +255,11 @@ def _name(item: Item) -> str:
     return item.name if isinstance(item, Symbol) else item.symbol.name
 
 
-def _is_bracketed(item: Item) -> bool:
+def is_bracketed(item: Item) -> bool:
     return isinstance(item, Tree) and _name(peeled(item, (*SCRIPTS, "factorial"))).endswith(ARGUMENT_FENCES)
 
 
-def _is_function(item: Item) -> bool:
+def is_function(item: Item) -> bool:
     if isinstance(item, Symbol):
         return False
     core = peeled(item, LIMITS).symbol

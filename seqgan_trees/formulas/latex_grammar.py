@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise, product
 
 from typing_extensions import override
 
 from seqgan_trees.errors import ParseError
 from seqgan_trees.formulas import latex, spellings
-from seqgan_trees.formulas.grouping import regrouped
-from seqgan_trees.formulas.hints import OPERATORS, preferred_symbols
+from seqgan_trees.formulas.grouping import Grouping
+from seqgan_trees.formulas.hints import OPERATORS, PREFIXES, preferred_symbols
 from seqgan_trees.grammar import Symbol, Tree, TypedGrammar
 from seqgan_trees.grammar.parsing import Lexeme, Option, Parser, TemplateParser
 from seqgan_trees.grammar.symbol import Candidates
@@ -22,6 +23,7 @@ STARTS = {NO_TEXT, "{", "}", ",", "&", r"\\", ".", r"\atop", *spellings.OPENERS}
 ENDS = {NO_TEXT, "}", ",", ".", ";", r"\right", r"\atop", *CELL_ENDS, *spellings.CLOSERS}
 UNSEEN = {*latex.SPACES, *latex.STYLES}
 LAST_TRIED = {"typed_divergence", *dict(spellings.entries(spellings.UNPAIRED))}
+SIGNED_DIVISORS = set(product(("/", r"\div"), PREFIXES))
 WIDE_SPACES = r"\quad", r"\qquad"
 LIMITS = r"\limits", r"\nolimits"
 
@@ -48,8 +50,9 @@ class _LatexParser(TemplateParser):
 
     def __init__(self, transcription: Transcription, candidates: Candidates) -> None:
         super().__init__(transcription, latex.lex, last=LAST_TRIED)
-        self._candidates = candidates
         self._ids = {symbol.name: index for index, symbol in enumerate(transcription.symbols)}
+        # The grammar of an older run lacks the symbols for it.
+        self._grouping = Grouping(transcription.symbols, candidates) if "integrand" in self._ids else None
         self._signs = {
             index
             for index, symbol in enumerate(transcription.symbols)
@@ -90,10 +93,10 @@ class _LatexParser(TemplateParser):
             tree = self._search(lexemes, text, partial(choose, at_start))
         except ParseError:
             tree = self._search(lexemes, text, partial(choose, anywhere))
-        if "integrand" not in self._ids or OPERATORS.isdisjoint(texts):
+        if not self._grouping or (OPERATORS.isdisjoint(texts) and SIGNED_DIVISORS.isdisjoint(pairwise(texts))):
             return tree
         try:
-            return regrouped(tree, self._transcription.symbols, self._ids, self._candidates)
+            return self._grouping.regrouped(tree)
         except RecursionError:
             raise ParseError("operators nest too deep", text, 0) from None
 
