@@ -8,6 +8,7 @@ from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.latex_grammar import LatexGrammar
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
 from seqgan_trees.formulas.policy_training import train_policy
+from seqgan_trees.formulas.plain import to_sympy, value_of, without_typography
 from seqgan_trees.formulas.presets import PRESETS, Preset
 from seqgan_trees.formulas.recognition.reader import FormulaReader
 from seqgan_trees.formulas.recognition.scaling import TRAINED
@@ -38,5 +39,8 @@ __all__ = [
     "symbol_frequencies",
     "thesis_grammar",
     "train_policy",
+    "to_sympy",
     "train_reader",
+    "value_of",
+    "without_typography",
 ]
