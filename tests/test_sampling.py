@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import seqgan_trees as st
+from seqgan_trees.policies import cache
 from seqgan_trees.policies.context import tree_context
 from seqgan_trees.policies.lstm import KEY
 from seqgan_trees.policies.sampler import choose
@@ -128,6 +129,15 @@ def test_all_steps_at_once_give_the_probabilities_of_one_step_at_a_time(make_pol
         sampler.log_probabilities(policy, st.Episodes(words, sampler, seed)) for seed in (None, 0)
     )
     assert torch.allclose(at_once.exp(), stepwise.exp(), atol=1e-4)
+
+
+def test_the_cache_that_grows_in_place_gives_the_words_of_the_plain_one(monkeypatch):
+    monkeypatch.setattr(cache, "FIRST_CAPACITY", 3)
+    sampler, policy = st.Sampler(BOXES, 30), opinionated_transformer(BOXES)
+    in_place = sampler.sample(policy, 200, torch.Generator().manual_seed(0)).words
+    monkeypatch.setattr(st.TransformerPolicy, "stepper", st.Policy.stepper)
+    assert in_place.equal(sampler.sample(policy, 200, torch.Generator().manual_seed(0)).words)
+    assert len((in_place != st.PAD).sum(1).unique()) > 8, "words should end at many steps"
 
 
 def test_the_odds_of_a_repeat_follow_how_often_the_symbol_has_come():

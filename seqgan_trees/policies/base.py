@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Self
 
 import torch
@@ -14,6 +15,9 @@ from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.runtime.state import Part
 
 COST_OF_A_CALL = 300  # in symbols
+
+Step = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+"""Is called like a policy, on (batch, 1) ids and a memory."""
 
 
 class Policy(nn.Module, Part, ABC):
@@ -38,6 +42,13 @@ class Policy(nn.Module, Part, ABC):
     @abstractmethod
     def set_output_bias(self, log_weights: Tensor) -> None:
         """Set the output's bias, so that an untrained policy picks symbols by these (symbols,) weights."""
+
+    def stepper(self, batch: int) -> tuple[Step, Tensor]:
+        """Return what steps along `batch` empty words, and its first memory.
+
+        The caller may drop rows of a memory, but repeats none and never goes back to an earlier one.
+        """
+        return self, self.start(batch)
 
     def fit_canvas(self, words: Tensor, pictures: Tensor) -> None:
         """Before pretraining, learn what it can from (count, length) ids and their pictures."""

@@ -16,7 +16,7 @@ from torch.nn import functional
 from seqgan_trees.errors import ConfigError, GrammarError, RunError
 from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.grammar.restricted import Restricted
-from seqgan_trees.policies.base import Policy
+from seqgan_trees.policies.base import Policy, Step
 from seqgan_trees.runtime.devices import device_of, without_cudnn
 from seqgan_trees.runtime.randomness import seeded
 
@@ -156,7 +156,8 @@ class Sampler:
         """
         device = device_of(policy)
         words = functional.pad(words, (0, self.max_length - words.shape[1]), value=PAD).to(device)
-        steps = [at for at, _ in self._walk(policy, words, self._start(policy, words), True)]
+        first = self._start(policy.start(len(words)), words)
+        steps = [at for at, _ in self._walk(policy, policy, words, first, True)]
         every = _Prefixes(*map(_joined, zip(*steps, strict=True)))
         is_wanted = wanted.to(device)[every.rows, every.positions - 1]
         chosen = (every.is_live & (every.positions > 0) & is_wanted).nonzero()[:, 0]
@@ -165,7 +166,7 @@ class Sampler:
             forks = every.select(index)
             completions = words[forks.rows].where(places < forks.positions[:, None], PAD)
             forks = forks._replace(rows=torch.arange(len(index), device=device))
-            for at, logits in self._walk(policy, completions, forks, True):
+            for at, logits in self._walk(policy, policy, completions, forks, True):
                 at.write(completions, choose(logits, torch.rand(len(logits), device=device)))
             batches.append(completions)
         completions = torch.cat(batches).view(-1, copies, self.max_length)
@@ -176,18 +177,19 @@ class Sampler:
 
         All are on the policy's device. The next symbols are read afterwards, so the caller may choose them.
         """
-        return self._walk(policy, words, self._start(policy, words), self.constrained)
+        stepper, memory = policy.stepper(len(words))
+        return self._walk(policy, stepper, words, self._start(memory, words), self.constrained)
 
     def _tempered(self, logits: Tensor) -> Tensor:
         return logits if self.temperature == 1 else logits / self.temperature
 
-    def _start(self, policy: Policy, words: Tensor) -> _Prefixes:
+    def _start(self, memory: Tensor, words: Tensor) -> _Prefixes:
         rows, state = torch.arange(len(words), device=words.device), self.rules.start(len(words))
         nothing = torch.zeros_like(rows), torch.full_like(rows, PAD)
-        return _Prefixes(rows, *nothing, policy.start(len(words)), state.to(words.device), rows >= 0)
+        return _Prefixes(rows, *nothing, memory, state.to(words.device), rows >= 0)
 
     def _walk(
-        self, policy: Policy, words: Tensor, at: _Prefixes, stop_with_tree: bool
+        self, policy: Policy, stepper: Step, words: Tensor, at: _Prefixes, stop_with_tree: bool
     ) -> Iterator[tuple[_Prefixes, Tensor]]:
         grammar, has_failed = self.rules.to(words.device), at.is_live.new_zeros(())
         is_stuck = has_failed
@@ -195,7 +197,7 @@ class Sampler:
             if not len(at.rows):
                 return
             with without_cudnn(policy):
-                logits, memory = policy(at.previous[:, None], at.memory)
+                logits, memory = stepper(at.previous[:, None], at.memory)
             logits = self._tempered(logits[:, 0])
             if logits.shape[1] != len(grammar.alphabet):
                 raise ConfigError(

@@ -10,6 +10,8 @@ from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import PAD, Grammar
+from seqgan_trees.policies.base import Step
+from seqgan_trees.policies.cache import InPlaceCache
 from seqgan_trees.policies.tree_policy import COUNT_FEATURES, LEVELS, TreePolicy
 from seqgan_trees.policies.width_model import WidthModel
 from seqgan_trees.runtime.weights import transferred
@@ -66,8 +68,25 @@ class TransformerPolicy(TreePolicy):
 
     @override
     def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        (batch, steps), size = previous.shape, sum(self._entry)
-        cues, *caches = memory.reshape(batch, memory.shape[1] // size, size).split(self._entry, 2)
+        size = sum(self._entry)
+        logits, entries = self._extend(previous, memory.reshape(len(memory), memory.shape[1] // size, size))
+        return logits, torch.cat([entries.flatten(1), memory], 1)
+
+    @override
+    def stepper(self, batch: int) -> tuple[Step, Tensor]:
+        weight, is_own = self.output.weight, type(self).forward is TransformerPolicy.forward
+        if self.training or torch.is_grad_enabled() or not (weight.is_cpu and is_own):
+            return super().stepper(batch)
+        return InPlaceCache(self._extend, batch, sum(self._entry), weight.dtype), torch.arange(batch)
+
+    @override
+    def for_grammar(self, old: Grammar, new: Grammar) -> Self:
+        twin = self.from_settings(self.settings | {"arities": new.arities})
+        return transferred(self, twin, self._axes(old, new, "penultimate"))
+
+    def _extend(self, previous: Tensor, earlier: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits of the steps after a (batch, length, entry) cache, and their own entries."""
+        steps, (cues, *caches) = previous.shape[1], earlier.split(self._entry, 2)
         is_step, symbols, scales = cues.flip(1).unbind(2)
         history = torch.cat([symbols.long() + PAD, previous], 1)
         place = self._place(history, scales)
@@ -79,7 +98,7 @@ class TransformerPolicy(TreePolicy):
         is_padding = functional.pad(is_step == 0, (0, steps)).flip(1)
         layout = _Layout(
             distances.clamp(0, FARTHEST),
-            place.context.is_ancestor.flip(2)[:, :, None].to(memory.dtype),
+            place.context.is_ancestor.flip(2)[:, :, None].to(earlier.dtype),
             torch.where((distances < 0) | is_padding[:, None], -torch.inf, 0.0)[:, :, None],
         )
         features = self.dropout(features)
@@ -87,13 +106,7 @@ class TransformerPolicy(TreePolicy):
         for block, cache in zip(self.blocks, caches, strict=True):
             features, latest = block(features, cache, layout)
             entries.append(latest)
-        logits = self._steered(self.output(self.norm(features)), place)
-        return logits, torch.cat([torch.cat(entries, 2).flatten(1), memory], 1)
-
-    @override
-    def for_grammar(self, old: Grammar, new: Grammar) -> Self:
-        twin = self.from_settings(self.settings | {"arities": new.arities})
-        return transferred(self, twin, self._axes(old, new, "penultimate"))
+        return self._steered(self.output(self.norm(features)), place), torch.cat(entries, 2)
 
 
 class _Layout(NamedTuple):
