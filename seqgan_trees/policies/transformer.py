@@ -1,6 +1,6 @@
 """The policy that learns most from many trees."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 import torch
@@ -69,24 +69,25 @@ class TransformerPolicy(TreePolicy):
     @override
     def forward(self, previous: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         size = sum(self._entry)
-        logits, entries = self._extend(previous, memory.reshape(len(memory), memory.shape[1] // size, size))
-        return logits, torch.cat([entries.flatten(1), memory], 1)
+        earlier = memory.reshape(len(memory), memory.shape[1] // size, size).split(self._entry, 2)
+        logits, entries = self._extend(previous, earlier)
+        return logits, torch.cat([torch.cat(entries, 2).flatten(1), memory], 1)
 
     @override
     def stepper(self, batch: int) -> tuple[Step, Tensor]:
         weight, is_own = self.output.weight, type(self).forward is TransformerPolicy.forward
         if self.training or torch.is_grad_enabled() or not (weight.is_cpu and is_own):
             return super().stepper(batch)
-        return InPlaceCache(self._extend, batch, sum(self._entry), weight.dtype), torch.arange(batch)
+        return InPlaceCache(self._extend, batch, self._entry, weight.dtype), torch.arange(batch)
 
     @override
     def for_grammar(self, old: Grammar, new: Grammar) -> Self:
         twin = self.from_settings(self.settings | {"arities": new.arities})
         return transferred(self, twin, self._axes(old, new, "penultimate"))
 
-    def _extend(self, previous: Tensor, earlier: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the logits of the steps after a (batch, length, entry) cache, and their own entries."""
-        steps, (cues, *caches) = previous.shape[1], earlier.split(self._entry, 2)
+    def _extend(self, previous: Tensor, earlier: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """Return the logits and entries of steps after the (batch, length, size) cues and layers' caches."""
+        steps, (cues, *caches) = previous.shape[1], earlier
         is_step, symbols, scales = cues.flip(1).unbind(2)
         history = torch.cat([symbols.long() + PAD, previous], 1)
         place = self._place(history, scales)
@@ -98,7 +99,7 @@ class TransformerPolicy(TreePolicy):
         is_padding = functional.pad(is_step == 0, (0, steps)).flip(1)
         layout = _Layout(
             distances.clamp(0, FARTHEST),
-            place.context.is_ancestor.flip(2)[:, :, None].to(earlier.dtype),
+            place.context.is_ancestor.flip(2)[:, :, None].to(cues.dtype),
             torch.where((distances < 0) | is_padding[:, None], -torch.inf, 0.0)[:, :, None],
         )
         features = self.dropout(features)
@@ -106,7 +107,7 @@ class TransformerPolicy(TreePolicy):
         for block, cache in zip(self.blocks, caches, strict=True):
             features, latest = block(features, cache, layout)
             entries.append(latest)
-        return self._steered(self.output(self.norm(features)), place), torch.cat(entries, 2)
+        return self._steered(self.output(self.norm(features)), place), entries
 
 
 class _Layout(NamedTuple):
