@@ -87,7 +87,8 @@ class Press:
     def _document(self, pages: dict[int, str]) -> tuple[dict[int, Array], int]:
         """Return the inks, and the last index that TeX got to."""
         article = rf"\documentclass[{self.points}pt]{{article}}\usepackage{{amsmath,amssymb,mathrsfs}}"
-        preamble = rf"{article}{self.font}\usepackage{{bm}}"
+        # TeX has 16 families of fonts, of which bm would take up to seven.
+        preamble = rf"{article}{self.font}\def\bmmax{{2}}\def\hmmax{{0}}\usepackage{{bm}}"
         with tempfile.TemporaryDirectory() as name:
             printed, _ = run_latex("\n".join(pages.values()), Path(name), TIMEOUT, preamble)
             rejected, is_whole = faults(printed, ""), printed.count("\n@end 0\n") == len(pages)
