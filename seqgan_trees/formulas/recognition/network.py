@@ -1,6 +1,5 @@
 """The networks that look at a formula's ink: one finds its scale, and one writes its transcript."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,9 +14,10 @@ from seqgan_trees.runtime.recurrent import LSTM
 
 CELL = 8  # pixels a side, which is 4 pt
 GAP = 2  # cells between two pictures on a strip: more than any layer reaches
+STRIP_UNIT = 32  # cells; oneDNN compiles its convolutions for each new length
 INKED = 64  # the level from which a pixel makes its cell count
 FREQUENCIES = 8  # of the sinusoids that encode a position
-HEADS, LATENT = 4, 128  # the second is the size of what they see of a cell
+HEADS = 4
 
 
 class Cells(NamedTuple):
@@ -34,8 +34,11 @@ class Cells(NamedTuple):
 class View(NamedTuple):
     """What the decoder attends to, and what the encoder makes of each picture as a whole."""
 
-    cells: Tensor
-    """(batch, 1, cells, LATENT), whose last three are each cell's x, its square, and 1 at padding."""
+    keys: Tensor
+    """(batch, heads, cells, width / heads), as are the values."""
+    values: Tensor
+    columns: Tensor
+    """(batch, 3, cells): each cell's x, its square, and 1 at padding."""
     legible: Tensor
     """(batch,) log-odds that the picture shows a formula of the grammar."""
     display: Tensor
@@ -45,8 +48,8 @@ class View(NamedTuple):
 class Convolutions(nn.Module):
     """Three strided convolutions down to cells, and then a residual layer for each of the `dilations`.
 
-    Pictures of like height run side by side on a strip, so little time goes to padding. The gaps are
-    blanked after each layer, so no picture sees another.
+    Pictures of one height run side by side on a strip, so no time goes to padding. The gaps are blanked
+    after each layer, so no picture sees another.
     """
 
     def __init__(self, channels: int, dilations: Sequence[int]) -> None:
@@ -69,10 +72,10 @@ class Convolutions(nn.Module):
     def forward(self, inks: Sequence[Array]) -> Cells:
         """Look at (height, width) uint8 pictures of any sizes."""
         heights = np.array([-(-len(ink) // CELL) for ink in inks])
-        groups = defaultdict(list)
-        for row, height in enumerate(heights.tolist()):
-            groups[_rounded_up(max(3, height))].append(row)
-        features, places = zip(*(self._strip(inks, rows, own) for own, rows in groups.items()), strict=True)
+        groups = [np.flatnonzero(heights == height) for height in np.unique(heights)]
+        features, places = zip(
+            *(self._strip([inks[row] for row in rows.tolist()], rows) for rows in groups), strict=True
+        )
         picture, y, x = np.concatenate(places, 1)
         # Each picture gets a row of indices into all features, of which the first stands for padding.
         order, counts = picture.argsort(kind="stable"), np.bincount(picture, minlength=len(inks))
@@ -86,25 +89,28 @@ class Convolutions(nn.Module):
         )
         return Cells(joined.unflatten(0, index.shape), y, x, index == 0)
 
-    def _strip(self, inks: Sequence[Array], rows: list[int], height: int) -> tuple[Tensor, Array]:
+    def _strip(self, inks: list[Array], rows: Array) -> tuple[Tensor, Array]:
         """Return the inked cells' (cells, channels) features, and (3, cells): their picture, y and x."""
-        widths = np.array([-(-inks[row].shape[1] // CELL) for row in rows])
+        widths = np.array([-(-ink.shape[1] // CELL) for ink in inks])
         starts = (widths + GAP).cumsum() - widths
-        length = _rounded_up(max(32, int(starts[-1] + widths[-1] + GAP)))
+        height, length = (
+            -(-len(inks[0]) // CELL),
+            -(-(starts[-1] + widths[-1] + GAP) // STRIP_UNIT) * STRIP_UNIT,
+        )
         strip, is_picture = np.zeros((height * CELL, length * CELL), np.uint8), np.zeros(length, np.float32)
-        for row, start, width in zip(rows, starts, widths, strict=True):
-            strip[: len(inks[row]), start * CELL :][:, : inks[row].shape[1]] = inks[row]
+        for ink, start, width in zip(inks, starts, widths, strict=True):
+            strip[: len(ink), start * CELL :][:, : ink.shape[1]] = ink
             is_picture[start : start + width] = 1
-        y, x = (strip.reshape(height, CELL, -1).max(1) >= INKED).view(f"u{CELL}").nonzero()
+        y, x = (strip.reshape(height, CELL, -1).max(1).reshape(height, -1, CELL).max(2) >= INKED).nonzero()
         device, own = device_of(self), starts.searchsorted(x, "right") - 1
-        pixels = torch.from_numpy(strip).to(device).to(self.context[0].weight.dtype)  # type: ignore[arg-type]
+        pixels = torch.from_numpy(strip).to(device, self.context[0].weight.dtype)  # type: ignore[arg-type]
         maps = self.stem(pixels.view(1, *strip.shape, 1).permute(0, 3, 1, 2) / 128)
         mask = torch.from_numpy(is_picture).to(device, maps.dtype)
         for layer in self.context:
             maps = maps + layer((maps * mask).relu_())
         inked = torch.from_numpy(y * length + x).to(device)
         features = maps[0].permute(1, 2, 0).flatten(0, 1).index_select(0, inked)
-        return features, np.stack([np.take(rows, own), y, x - starts[own]])
+        return features, np.stack([rows[own], y, x - starts[own]])
 
 
 class ScaleNetwork(nn.Module):
@@ -140,7 +146,7 @@ class Recogniser(nn.Module):
         self.cell = nn.Sequential(nn.LayerNorm(channels), nn.Linear(channels, width))
         self.position = nn.Linear(6 * FREQUENCIES, width)
         self.mix, self.norm = _FeedForward(width), nn.LayerNorm(width)
-        self.latent, self.verdicts = nn.Linear(width, LATENT - 3), nn.Linear(width, 3)
+        self.keys_and_values, self.verdicts = nn.Linear(width, 2 * width), nn.Linear(width, 3)
         self.embedding = nn.Embedding(tokens, width)
         nn.init.normal_(self.embedding.weight, std=0.5)
         self.advance = nn.Linear(width, 1)
@@ -155,13 +161,14 @@ class Recogniser(nn.Module):
         angles = (torch.stack([y, x, x.amax(1, keepdim=True) - x], 2)[..., None] * rates).flatten(2)
         cells = self.cell(features) + self.position(torch.cat([angles.sin(), angles.cos()], 2))
         cells = self.norm(self.mix(cells))
+        keys, values = self.keys_and_values(cells).unflatten(2, (2, HEADS, -1)).permute(2, 0, 3, 1, 4)
         # Any one cell can make a picture illegible, and the style is voted on.
         faults, weights, votes = (self.verdicts(cells).float() - 1e4 * is_padding[..., None].float()).unbind(
             2
         )
         legible, display = 7 - (3 * faults).logsumexp(1), (votes * weights.softmax(1)).sum(1)
-        columns = torch.stack([x, x.square(), is_padding.float()], 2)
-        return View(torch.cat([self.latent(cells), columns], 2)[:, None], legible, display)
+        columns = torch.stack([x, x.square(), is_padding.float()], 1)
+        return View(keys.contiguous(), values.contiguous(), columns, legible, display)
 
     def start(self, batch: int) -> Tensor:
         """Return the decoder's first memory: the states of its LSTMs, and the pen's column."""
@@ -186,34 +193,35 @@ class Recogniser(nn.Module):
 
 
 class _AttentionBlock(nn.Module):
-    """Attention by content, each head within a Gaussian window, and a feed-forward layer.
-
-    All heads share one vector for each cell as both key and value, as in multi-head latent attention
-    (DeepSeek-AI 2024), because fetching those is most of what a step of the beam search costs.
-    """
+    """Multi-head attention by content, each head within a Gaussian window, and a feed-forward layer."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm, self.query = nn.LayerNorm(width), nn.Linear(width, HEADS * (LATENT - 3))
+        self.norm, self.query = nn.LayerNorm(width), nn.Linear(width, width)
         self.window = nn.Linear(width, 2 * HEADS)
-        self.merge, self.drift = nn.Linear(HEADS * (LATENT - 3), width), nn.Linear(2, width)
+        self.merge, self.drift = nn.Linear(width, width), nn.Linear(2, width)
         self.mix = _FeedForward(width)
 
     def forward(self, view: View, stream: Tensor, near: Tensor, pens: Tensor) -> tuple[Tensor, Tensor]:
         """Attend near the (rows, steps, 1) columns. Return the new stream, and the columns that it saw."""
-        normed = self.norm(stream)
-        content = 0.12 * self.query(normed).unflatten(2, (HEADS, -1))
-        shift, focus = self.window(normed).float().unflatten(2, (HEADS, 2)).split(1, 3)
+        pictures, normed = len(view.keys), self.norm(stream)
+
+        def by_head(rows: Tensor) -> Tensor:
+            return rows.reshape(pictures, -1, HEADS, rows.shape[2] // HEADS).transpose(1, 2)
+
+        content = (0.2 * by_head(self.query(normed))) @ view.keys.mT
+        shift, focus = by_head(self.window(normed).float()).split(1, 3)
         with torch.autocast(stream.device.type, enabled=False):  # squared columns need all their digits
-            centre, sharpness = near[..., None] + 2 * shift, 0.06 * functional.softplus(focus)
-            # -sharpness * (column - centre)², less what softmax ignores, is part of the dot product.
-            bell = 2 * sharpness * centre, -sharpness, torch.full_like(centre, -1e6)
-            queries = torch.cat([content, *bell], 3).view(len(view.cells), 1, -1, LATENT)
-            seen = functional.scaled_dot_product_attention(queries, view.cells, view.cells, scale=1)
-        seen = seen.reshape(*stream.shape[:2], HEADS, LATENT)
-        found = seen[..., -3].mean(2, keepdim=True)
+            centre = near.reshape(pictures, 1, -1, 1) + 2 * shift
+            sharpness = 0.06 * functional.softplus(focus)
+            # -sharpness * (column - centre)², less what softmax ignores, as one more product.
+            bell = torch.cat([2 * sharpness * centre, -sharpness, torch.full_like(centre, -1e6)], 3)
+            scores = torch.baddbmm(content.flatten(1, 2).float(), bell.flatten(1, 2), view.columns)
+            weights = _softmax(scores)
+            found = (weights @ view.columns[:, :1].mT).view(centre.shape).mean(1).view(near.shape)
+        seen = (weights.view(content.shape) @ view.values).transpose(1, 2).reshape(stream.shape)
         drift = torch.cat([(found - near) / 4, (found - pens) / 8], 2)
-        return self.mix(stream + self.merge(seen[..., :-3].flatten(2)) + self.drift(drift)), found
+        return self.mix(stream + self.merge(seen) + self.drift(drift)), found
 
 
 class _FeedForward(nn.Sequential):
@@ -230,7 +238,8 @@ class _FeedForward(nn.Sequential):
         return mixed
 
 
-def _rounded_up(size: int) -> int:
-    """Return the next of 2, 3, 4, 6, 8, 12 and so on, since convolutions are compiled for each new shape."""
-    unit = 1 << max(0, size.bit_length() - 2)
-    return -(-size // unit) * unit
+def _softmax(scores: Tensor) -> Tensor:
+    """Far cells would get denormal weights, which slow a processor down many times over."""
+    with torch.no_grad():  # in place, and unseen by autograd: their gradient vanishes anyway
+        scores.clamp_(min=scores.amax(2, keepdim=True) - 30)
+    return scores.softmax(2)

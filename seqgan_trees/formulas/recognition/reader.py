@@ -36,7 +36,7 @@ class FormulaReader(Reader):
 
     reads_originals, noise_floor = True, 0.01
 
-    def __init__(self, tokens: int, width: int = 256, channels: int = 192) -> None:
+    def __init__(self, tokens: int, width: int = 192, channels: int = 128) -> None:
         super().__init__()
         self.settings = {"tokens": tokens, "width": width, "channels": channels}
         self.network = Recogniser(**self.settings)
