@@ -20,5 +20,5 @@ clean:
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install torch==2.13.0 --editable '.[dev]'
+	$(BIN)/python -m pip install --editable '.[dev]'
 	touch $@
