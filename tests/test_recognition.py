@@ -67,8 +67,11 @@ def on_page(picture):
     [
         ({"dpi": 96}, ImageOps.invert),
         ({"dpi": 400, "rasteriser": "ghostscript", "display": False}, as_jpeg),
-        ({"font": "mathptmx", "dpi": 200}, on_page),
-        ({"font": "mathpazo", "dpi": 130}, lambda picture: ImageOps.colorize(picture, "navy", "ivory")),
+        ({"font": r"\usepackage{mathptmx}", "dpi": 200}, on_page),
+        (
+            {"font": r"\usepackage{mathpazo}", "dpi": 130},
+            lambda picture: ImageOps.colorize(picture, "navy", "ivory"),
+        ),
     ],
     ids=["dark", "inline JPEG", "Times on a page", "Palatino in colour"],
 )

@@ -89,12 +89,11 @@ def train_reader(
 class Course(Stateful):
     """A recogniser in training, and how far it has come."""
 
-    SAVED = ("network", "optimiser", "learning_rate", "seen", "seconds")
+    SAVED = ("network", "optimiser", "is_trained", "seen", "seconds")
 
     def __init__(self, reader: FormulaReader, is_trained: bool) -> None:
         self.network, self.optimiser = reader.network, Muon(reader.network, WEIGHT_DECAY, mixed=True)
-        self.learning_rate = LEARNING_RATE * (CONTINUED if is_trained else 1)
-        self.seen, self.seconds = GPU_FACTOR * CURRICULUM * is_trained, 0.0
+        self.is_trained, self.seen, self.seconds = is_trained, 0, 0.0
 
     def train(
         self, grammar: Grammar, formulas: Sequence[str], minutes: float, folder: files.RunFolder
@@ -104,15 +103,18 @@ class Course(Stateful):
         # On a CPU one process prints faster than the network learns, and a GPU keeps all cores busy.
         on_gpu = device_of(self.network).type != "cpu"
         factor, workers = (GPU_FACTOR, max(1, ranks.quota(cpu_count()) - 2)) if on_gpu else (1, 1)
-        printer = _Printed(grammar, formulas, self.seen, factor, workers)
+        printer = _Printed(
+            grammar, formulas, self.seen + factor * CURRICULUM * self.is_trained, factor, workers
+        )
         loader = DataLoader(
             printer, None, num_workers=workers, prefetch_factor=40, collate_fn=Batch._make, in_order=False
         )
+        highest_rate = LEARNING_RATE * (CONTINUED if self.is_trained else 1)
         began, saved, log = time.monotonic() - self.seconds, self.seconds, defaultdict(list)
         for batch in loader:
             with mixed_precision(device_of(self.network), not on_gpu):  # which waits for launches, not sums
                 terms = losses(self.network.train(), batch, factor * BATCH_TOKENS)
-            rate = self.learning_rate * warm_then_cool(self.seconds / 60 / minutes)
+            rate = highest_rate * warm_then_cool(self.seconds / 60 / minutes)
             self.optimiser.descend(torch.stack([*terms.values()]).sum(), rate)
             counts, clocks = zip(*ranks.gathered((len(batch.inks), time.monotonic() - began)), strict=True)
             self.seen, self.seconds = self.seen + sum(counts), clocks[0]
