@@ -33,7 +33,9 @@ PREFIXES = {
     **{text: f"{name}_before" for name, text in spellings.STYLES.items()},
 }
 OPERATORS = {*latex.OPERATORS, r"\operatorname", r"\operatorname*", r"\mathop"}
-NARROW = {*latex.SPACES, *latex.STYLES} - BETWEEN_STATEMENTS
+UNSEEN = {*latex.SPACES, *latex.STYLES}
+LAST = {*CLOSES, r"\right", "&", r"\\", r"\end"}
+NARROW = UNSEEN - BETWEEN_STATEMENTS
 TRIGGERS = {*CONNECTIVES, ":", "|", r"\mid"}
 
 
@@ -41,6 +43,7 @@ def preferred_symbols(lexemes: list[Lexeme], source: str) -> Hints:
     """Return hints for a normalised formula. A wrong one costs time only, unless its reading succeeds."""
     texts = [text for text, _ in lexemes]
     hints = _after_operators(texts) if not OPERATORS.isdisjoint(texts) else {}
+    hints |= _periods(texts) if "." in texts else {}
     for level in _levels(texts) if not TRIGGERS.isdisjoint(texts) else ():
         hints |= _bars(texts, level) | _colons(texts, level) | _connectives(lexemes, level, source)
     return hints
@@ -110,6 +113,12 @@ def _connectives(lexemes: list[Lexeme], level: _Level, source: str) -> Hints:
             if is_said or not (is_chain or after.startswith(("d", r"\mathrm{d}"))):
                 hints[at] = {CONNECTIVES[text]}
     return hints
+
+
+def _periods(texts: list[str]) -> Hints:
+    """A dot with nothing after it ends a sentence, and is no product that lacks its right side."""
+    seen = [(at, text) for at, text in enumerate([*texts, "}"]) if text not in UNSEEN]
+    return {at: {"period"} for (at, text), (_, after) in pairwise(seen) if text == "." and after in LAST}
 
 
 def _after_operators(texts: list[str]) -> Hints:

@@ -9,7 +9,7 @@ from typing_extensions import override
 from seqgan_trees.errors import ParseError
 from seqgan_trees.formulas import latex, spellings
 from seqgan_trees.formulas.grouping import Grouping
-from seqgan_trees.formulas.hints import OPERATORS, PREFIXES, preferred_symbols
+from seqgan_trees.formulas.hints import OPERATORS, PREFIXES, UNSEEN, preferred_symbols
 from seqgan_trees.grammar import Symbol, Tree, TypedGrammar
 from seqgan_trees.grammar.parsing import Lexeme, Option, Parser, TemplateParser
 from seqgan_trees.grammar.symbol import Candidates
@@ -21,7 +21,6 @@ CELL_ENDS = {"&", r"\\", r"\end"}
 # An operand may be missing after the first of these, and before the second.
 STARTS = {NO_TEXT, "{", "}", ",", "&", r"\\", ".", r"\atop", *spellings.OPENERS}
 ENDS = {NO_TEXT, "}", ",", ".", ";", r"\right", r"\atop", *CELL_ENDS, *spellings.CLOSERS}
-UNSEEN = {*latex.SPACES, *latex.STYLES}
 LAST_TRIED = {"typed_divergence", *dict(spellings.entries(spellings.UNPAIRED))}
 SIGNED_DIVISORS = set(product(("/", r"\div"), PREFIXES))
 WIDE_SPACES = r"\quad", r"\qquad"
