@@ -9,6 +9,7 @@ from seqgan_trees.formulas.spellings import (
     ARRAY_COLUMNS,
     BIG_OPERATORS,
     BOLD_ACCENTS,
+    BRACKETS,
     CAPITAL_GREEK,
     FUNCTIONS,
     FUNCTIONS_WITH_LIMITS,
@@ -17,10 +18,13 @@ from seqgan_trees.formulas.spellings import (
     SIZES,
     SPACES,
     STYLES,
+    SUMS,
     TABLES,
+    TERMS,
     TEXT_MARKS,
     UNPAIRED,
     entries,
+    unpaired_command,
 )
 from seqgan_trees.grammar import Notation, Symbol
 
@@ -102,11 +106,6 @@ LEAVES = {
     r"oplus_sign:\oplus diamond_sign:\diamond colon_sign:: exclamation:! bar_sign:| "
     r"double_bar_sign:\| slash_sign:/",
 }
-SUMS = "plus:+ minus:- pm mp oplus ominus cup vee setminus sqcup uplus amalg boxplus boxminus smallsetminus"
-TERMS = (
-    r"cdot times slash:/ otimes wedge circ convolve:* star odot bullet cap div backslash mod:\bmod point:. "
-    "sqcap ltimes rtimes boxtimes diamond circledast oslash wr triangleright triangleleft lrcorner llcorner"
-)
 SIGNS = r"negate:- positive:+ plus_or_minus:\pm minus_or_plus:\mp dual:* star_dual:\star"
 LABELLED_ABOVE = (
     r"equal:= to:\rightarrow goes:\longrightarrow sim leq geq less:< greater:> approx simeq equiv cong "
@@ -166,6 +165,8 @@ HALF_FENCES = {
     },
     **{f"closing_{name}": (".", FENCES[name][1]) for name in "parentheses brackets braces angles".split()},
     "nothing": (".", "."),
+    "opening_norm": (r"\|", "."),
+    "closing_norm": (".", r"\|"),
 }
 TYPED_FENCES = {
     "mid_abs": r"\mid #1\mid",
@@ -182,7 +183,7 @@ LAST_TRIED = "sign", "mark", "bare_quantifier"
 
 
 def arxiv_grammar() -> LatexGrammar:
-    """Return the grammar. Every tree compiles, and its brackets balance."""
+    """Return the grammar. Every tree compiles."""
     parts = _leaves, _names, _scripts, _operations, _relations, _enclosures, _sentences, _tables, _spaces
     symbols = [symbol for part in parts for symbol in part()]
     symbols.sort(key=lambda symbol: symbol.sort in LAST_TRIED)
@@ -314,6 +315,9 @@ def _enclosures() -> Iterator[Symbol]:
     yield _symbol("evaluated", r"\left.#1\right|", "nucleus", "divided")
     yield from _infixes(MIDDLES, "division", "formula", "divided")
     yield from (_symbol(name, template, "nucleus", "formula") for name, template in TYPED_FENCES.items())
+    for (prefix, size), (name, (left, right)) in product({"": "", **SIZED}.items(), BRACKETS.items()):
+        yield _symbol(f"unclosed_{prefix}{name}", unpaired_command(size, opens=True) + left, "nucleus")
+        yield _symbol(f"unopened_{prefix}{name}", unpaired_command(size, opens=False) + right, "nucleus")
 
 
 def _sentences() -> Iterator[Symbol]:

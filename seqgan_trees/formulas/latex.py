@@ -204,6 +204,9 @@ class _Scope:
             command.update(value=r"\frac" if command == r"\over" else r"\binom"), above, below
         )
 
+    def buildrel(self, command: Token, above: Syntax, _: Token, below: Syntax) -> list[_Atom]:
+        return self.construct(command.update(value=r"\stackrel"), above, below)
+
     def atop(self, command: Token, above: Syntax, below: Syntax) -> list[_Atom]:
         top, bottom = (_written(replace(self, is_small=True).atoms(part)) for part in (above, below))
         return [_Atom(_braced(top + _spelled(r"\atop", command) + bottom))]
@@ -250,8 +253,11 @@ class _Scope:
                 atoms.insert(0, _Atom(_spelled(style, token)))
         return atoms
 
-    def fenced(self, left: Token, opener: Token, row: Syntax, right: Token, closer: Token) -> list[_Atom]:
+    def fenced(self, left: Token, opener: Token, row: Any, right: Token, closer: Token) -> list[_Atom]:
         [before], [after] = self.sized(left, opener), self.sized(right, closer)
+        if "." in (opener, closer) and (not row.children or "/" in (opener, closer)) and not self.atoms(row):
+            # With nothing to grow around, it is the plain glyph.
+            return [_Atom(side.lexemes[1:]) for side in (before, after) if side.lexemes[1].text != "."]
         return [_Atom(before.lexemes + _written(self.atoms(row)) + after.lexemes)]
 
     def sized(self, size: Token, delimiter: Token) -> list[_Atom]:
@@ -450,7 +456,7 @@ def _in_context(atom: _Atom, before: list[_Atom], after: list[_Atom]) -> list[Le
     """Spell dots or a comma by the atoms beside it, of which there is at most one on each side."""
     [own] = atom.lexemes
     if own.text == r"\dots":
-        is_centred = after and after[0].text in spellings.BEFORE_CENTRED_DOTS.split()
+        is_centred = after and after[0].text in spellings.BEFORE_CENTRED_DOTS
         return [own._replace(text=r"\cdots" if is_centred else r"\ldots")]
     is_in_number = atom.group_size and before and after and (before[0].text + after[0].text).isdigit()
     return _braced([own]) if is_in_number else [own]

@@ -7,7 +7,7 @@ from itertools import pairwise, product
 from typing_extensions import override
 
 from seqgan_trees.errors import ParseError
-from seqgan_trees.formulas import latex, spellings
+from seqgan_trees.formulas import latex, spellings, unpaired
 from seqgan_trees.formulas.grouping import Grouping
 from seqgan_trees.formulas.hints import OPERATORS, PREFIXES, UNSEEN, preferred_symbols
 from seqgan_trees.grammar import Symbol, Tree, TypedGrammar
@@ -45,7 +45,7 @@ class LatexGrammar(TypedGrammar):
 
 
 class _LatexParser(TemplateParser):
-    """Follows `hints.py`. Where that leads nowhere, it adds a `{}` or leaves out a space."""
+    """Follows `hints.py`. Where that leads nowhere, it adds a `{}`, leaves out a space or unpairs brackets."""
 
     def __init__(self, transcription: Transcription, candidates: Candidates) -> None:
         super().__init__(transcription, latex.lex, last=LAST_TRIED)
@@ -63,6 +63,14 @@ class _LatexParser(TemplateParser):
     def parse(self, lexemes: list[Lexeme], text: str) -> Tree:
         if self._stand_ins:
             lexemes = [Lexeme(self._stand_ins.get(own, own), position) for own, position in lexemes]
+        try:
+            return self._read(lexemes, text)
+        except ParseError:
+            if r"\mathopen" not in self.known or not (marked := unpaired.marked(lexemes, text)):
+                raise
+        return self._read(marked, text)
+
+    def _read(self, lexemes: list[Lexeme], text: str) -> Tree:
         texts, hints = [*(own for own, _ in lexemes), NO_TEXT], preferred_symbols(lexemes, text)
 
         def choose(may_be_blank: Callable[[int, Draft], bool], at: int, draft: Draft) -> Iterator[Option]:

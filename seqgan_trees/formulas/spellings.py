@@ -10,6 +10,13 @@ def entries(table: str) -> Iterator[tuple[str, str]]:
         yield name, text or f"\\{name}"
 
 
+def unpaired_command(size: str, opens: bool) -> str:
+    r"""Return what stands before a bracket with no partner, given its size such as `\big`, or none."""
+    if size:
+        return size + ("l" if opens else "r")
+    return r"\mathopen" if opens else r"\mathclose"
+
+
 FUNCTIONS_WITH_LIMITS = "lim max min sup inf det Pr gcd limsup liminf"
 FUNCTIONS = (
     "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan exp log ln arg dim ker deg hom lg"
@@ -17,6 +24,11 @@ FUNCTIONS = (
 BIG_OPERATORS = (
     "sum prod int oint bigoplus bigotimes bigcup bigcap bigwedge bigsqcup coprod iint iiint bigvee bigodot "
     "biguplus varprojlim varinjlim"
+)
+SUMS = "plus:+ minus:- pm mp oplus ominus cup vee setminus sqcup uplus amalg boxplus boxminus smallsetminus"
+TERMS = (
+    r"cdot times slash:/ otimes wedge circ convolve:* star odot bullet cap div backslash mod:\bmod point:. "
+    "sqcap ltimes rtimes boxtimes diamond circledast oslash wr triangleright triangleleft lrcorner llcorner"
 )
 RELATIONS = (
     r"equal:= less:< greater:> leq geq neq equiv sim simeq approx propto ll gg much_less:<< much_greater:>> "
@@ -39,6 +51,7 @@ IMPLICATIONS = "Rightarrow Leftarrow Leftrightarrow Longrightarrow Longleftright
 UNPAIRED = "opens_parenthesis:( closes_parenthesis:) opens_bracket:[ closes_bracket:] restricts:|"
 OPENERS = "(", "[", r"\{", r"\langle", r"\lfloor", r"\lceil"
 CLOSERS = ")", "]", r"\}", r"\rangle", r"\rfloor", r"\rceil"
+BRACKETS = {"parenthesis": ("(", ")"), "bracket": ("[", "]"), "brace": (r"\{", r"\}")}
 BARS = "|", r"\|"
 CONNECTIVES = {r"\land": r"\wedge", r"\lor": r"\vee"}
 BOLD_ACCENTS = "hat bar tilde dot"
@@ -124,6 +137,8 @@ _ALIASES = {
     r"\boldsymbol": r"\mathbold",
     r"\operatorname*": r"\operatornamewithlimits",
     r"\limits": r"\displaylimits",
+    "~": r"\space \nobreakspace",
+    "|": r"\arrowvert",
     r"\\": r"\cr \crcr",
     r"\begin{aligned}": r"\aligned",
     r"\end{aligned}": r"\endaligned",
@@ -206,6 +221,7 @@ TEXT_MARKS = (
     r"percent:\% hash:\# question:?"
 )
 # Before these, amsmath's \dots are centred.
-BEFORE_CENTRED_DOTS = (
-    r"+ - = < > * \cdot \times \otimes \oplus \wedge \vee \cup \cap \circ \leq \geq \rightarrow"
-)
+BEFORE_CENTRED_DOTS = {
+    *RELATION_TEXTS,
+    *(text for _, text in entries(f"{SUMS} {TERMS} {IMPLICATIONS} {BIG_OPERATORS} mid colon::")),
+} - {"/", ".", r"\backslash", r"\bmod", r"\lrcorner", r"\llcorner"}
