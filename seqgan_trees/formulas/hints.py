@@ -9,6 +9,7 @@ from seqgan_trees.grammar.parsing import Lexeme
 Hints = dict[int, set[str]]
 """For a lexeme's index, the names of the symbols that are tried first."""
 
+NO_TEXT = ""  # before the first lexeme and after the last
 OPENS = {"{", *spellings.OPENERS}
 CLOSES = {"}", *spellings.CLOSERS}
 CONNECTIVES = {r"\wedge": "and", r"\vee": "or"}
@@ -34,19 +35,29 @@ PREFIXES = {
 }
 OPERATORS = {*latex.OPERATORS, r"\operatorname", r"\operatorname*", r"\mathop"}
 UNSEEN = {*latex.SPACES, *latex.STYLES}
-LAST = {*CLOSES, r"\right", "&", r"\\", r"\end"}
+LAST = {NO_TEXT, *CLOSES, r"\right", "&", r"\\", r"\end"}
+BETWEEN_OPERANDS = {*RELATIONS, *PREFIXES, ",", ":", "&", r"\\"}
+NO_OPERANDS = {-1: {NO_TEXT, *OPENS, *BETWEEN_OPERANDS}, 1: {".", *LAST, *BETWEEN_OPERANDS}}  # on each side
 NARROW = UNSEEN - BETWEEN_STATEMENTS
 TRIGGERS = {*CONNECTIVES, ":", "|", r"\mid"}
 
 
 def preferred_symbols(lexemes: list[Lexeme], source: str) -> Hints:
     """Return hints for a normalised formula. A wrong one costs time only, unless its reading succeeds."""
-    texts = [text for text, _ in lexemes]
+    texts = [*(text for text, _ in lexemes), NO_TEXT]
     hints = _after_operators(texts) if not OPERATORS.isdisjoint(texts) else {}
     hints |= _periods(texts) if "." in texts else {}
     for level in _levels(texts) if not TRIGGERS.isdisjoint(texts) else ():
         hints |= _bars(texts, level) | _colons(texts, level) | _connectives(lexemes, level, source)
     return hints
+
+
+def seen(texts: list[str], at: int, step: int) -> str:
+    """Return the nearest lexeme in this direction that leaves a mark. `texts` ends in `NO_TEXT`."""
+    at += step
+    while texts[at] in UNSEEN:
+        at += step
+    return texts[at]
 
 
 @dataclass(slots=True)
@@ -59,11 +70,11 @@ class _Level:
 
 
 def _levels(texts: list[str]) -> list[_Level]:
-    levels = [_Level(0, len(texts))]
+    levels = [_Level(0, len(texts) - 1)]
     open_levels = levels.copy()
     for at, text in enumerate(texts):
         if text in OPENS:
-            levels.append(_Level(at + 1, len(texts)))
+            levels.append(_Level(at + 1, len(texts) - 1))
             open_levels.append(levels[-1])
         elif text in CLOSES:
             # The end of a ket closes no bracket.
@@ -77,9 +88,13 @@ def _levels(texts: list[str]) -> list[_Level]:
 
 
 def _bars(texts: list[str], level: _Level) -> Hints:
-    r"""In `\{x | x > 0\}` the bar starts a condition, though `|x>` could be a ket."""
+    r"""In `\{x | x > 0\}` and `\langle a | b \rangle` the bar divides, though it could start a ket."""
     bars = [at for at in level.noted if texts[at] in ("|", r"\mid")]
-    if len(bars) % 2 == 0 or level.start in (0, bars[0]) or texts[level.start - 1] not in ("(", "[", r"\{"):
+    if len(bars) % 2 == 0 or level.start in (0, bars[0]):
+        return {}
+    if len(bars) == 1 and texts[level.start - 1] == r"\langle" and texts[level.stop] == r"\rangle":
+        return {bars[0]: {"given", "mid"}}
+    if texts[level.start - 1] not in ("(", "[", r"\{"):
         return {}
     is_ket = any(texts[at] == ">" and texts[at + 1 : at + 2] in AFTER_KET for at in level.noted)
     return {} if is_ket or not any(texts[at] == ">" for at in level.noted) else {bars[0]: {"given", "mid"}}
@@ -89,14 +104,15 @@ AFTER_KET = [[text] for text in (*CLOSES, "_", "^", ",", r"\right")]
 
 
 def _colons(texts: list[str], level: _Level) -> Hints:
-    r"""In `f: A \to B, g: B \to C` each colon belongs to one item of the list."""
+    r"""In `f: A \to B, g: B \to C` each colon belongs to one item of the list, and `a:b:c` encloses nothing."""
     marks = [
         at for at in level.noted if texts[at] == ":" and "=" not in (texts[at - 1], *texts[at + 1 : at + 2])
     ]
     breaks = [at for at in level.noted if texts[at] in BETWEEN_STATEMENTS]
-    if len(marks) < 2 or not all(any(a < at < b for at in breaks) for a, b in pairwise(marks)):
-        return {}
-    return {at: {"declares"} for at in marks}
+    if len(marks) > 1 and all(any(a < at < b for at in breaks) for a, b in pairwise(marks)):
+        return {at: {"declares"} for at in marks}
+    is_infix = all(seen(texts, at, step) not in NO_OPERANDS[step] for at in marks for step in (-1, 1))
+    return {at: {"colon"} for at in marks if is_infix}
 
 
 def _connectives(lexemes: list[Lexeme], level: _Level, source: str) -> Hints:
@@ -117,8 +133,7 @@ def _connectives(lexemes: list[Lexeme], level: _Level, source: str) -> Hints:
 
 def _periods(texts: list[str]) -> Hints:
     """A dot with nothing after it ends a sentence, and is no product that lacks its right side."""
-    seen = [(at, text) for at, text in enumerate([*texts, "}"]) if text not in UNSEEN]
-    return {at: {"period"} for (at, text), (_, after) in pairwise(seen) if text == "." and after in LAST}
+    return {at: {"period"} for at, text in enumerate(texts) if text == "." and seen(texts, at, 1) in LAST}
 
 
 def _after_operators(texts: list[str]) -> Hints:

@@ -9,19 +9,20 @@ from typing_extensions import override
 from seqgan_trees.errors import ParseError
 from seqgan_trees.formulas import latex, spellings, unpaired
 from seqgan_trees.formulas.grouping import Grouping
-from seqgan_trees.formulas.hints import OPERATORS, PREFIXES, UNSEEN, preferred_symbols
+from seqgan_trees.formulas.hints import NO_TEXT, OPERATORS, PREFIXES, preferred_symbols, seen
 from seqgan_trees.grammar import Symbol, Tree, TypedGrammar
 from seqgan_trees.grammar.parsing import Lexeme, Option, Parser, TemplateParser
 from seqgan_trees.grammar.symbol import Candidates
 from seqgan_trees.grammar.transcription import Draft, Transcription
 
 HOLE_LETTER = "\N{LATIN LETTER GLOTTAL STOP}"  # as a letter, a hole keeps the font around it
-NO_TEXT = ""  # before the first lexeme and after the last
 CELL_ENDS = {"&", r"\\", r"\end"}
 # An operand may be missing after the first of these, and before the second.
 STARTS = {NO_TEXT, "{", "}", ",", "&", r"\\", ".", r"\atop", *spellings.OPENERS}
 ENDS = {NO_TEXT, "}", ",", ".", ";", r"\right", r"\atop", *CELL_ENDS, *spellings.CLOSERS}
-LAST_TRIED = {"typed_divergence", *dict(spellings.entries(spellings.UNPAIRED))}
+# In `|a|_p |b|_p` the second bar closes the first, and evaluates nothing.
+EVALUATIONS = "at", "mid_at", *(f"{size}_at" for size in spellings.SIZES)
+LAST_TRIED = {"typed_divergence", *EVALUATIONS, *dict(spellings.entries(spellings.UNPAIRED))}
 SIGNED_DIVISORS = set(product(("/", r"\div"), PREFIXES))
 WIDE_SPACES = r"\quad", r"\qquad"
 LIMITS = r"\limits", r"\nolimits"
@@ -112,20 +113,12 @@ def _is_start(texts: list[str], at: int) -> bool:
     """Whether this is an empty cell, or a place where an infix may stand without its left side."""
     if texts[at] in CELL_ENDS or texts[at + 1 : at + 2] in (["_"], ["^"]):
         return True
-    return _seen(texts, at, -1) in STARTS and texts[at] != "."
-
-
-def _seen(texts: list[str], at: int, step: int) -> str:
-    """Return the nearest lexeme in this direction that leaves a mark."""
-    at += step
-    while texts[at] in UNSEEN:
-        at += step
-    return texts[at]
+    return seen(texts, at, -1) in STARTS and texts[at] != "."
 
 
 def _keeps_apart(texts: list[str], at: int) -> bool:
     """Whether the formula would say something else without this space."""
-    before, after = _seen(texts, at, -1), _seen(texts, at, 1)
+    before, after = seen(texts, at, -1), seen(texts, at, 1)
     if texts[at] in WIDE_SPACES and before not in ("{", ",", NO_TEXT):
         return after.isalnum() or after in (r"\mathrm", r"\text")
     return before.isdigit() and after.isdigit()

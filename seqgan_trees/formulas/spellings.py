@@ -224,4 +224,7 @@ TEXT_MARKS = (
 BEFORE_CENTRED_DOTS = {
     *RELATION_TEXTS,
     *(text for _, text in entries(f"{SUMS} {TERMS} {IMPLICATIONS} {BIG_OPERATORS} mid colon::")),
-} - {"/", ".", r"\backslash", r"\bmod", r"\lrcorner", r"\llcorner"}
+} - {
+    *r"/ . \backslash \bmod \mod{} \lrcorner \llcorner \uparrow \downarrow \Uparrow \Downarrow".split(),
+    *r"\cong \models \neq \notin \varinjlim \varprojlim".split(),
+}
