@@ -38,6 +38,14 @@ def words(arxiv):
         (r"\dot{\bar x}", "dot_bar(x)"),
         (r"\mathbf W\mathbf x", "product(bold(W), bold(x))"),
         (r"\mathrm{Tr}", "roman(letters(T, r))"),
+        (r"\le x_{<t}", "leq(blank, subscript(x, less(blank, t)))"),
+        (
+            r"\begin{pmatrix} a & b & c \\ & d \end{pmatrix}",
+            "pmatrix(rows(column_3(column_2(a, b), c), column_2(blank, d)))",
+        ),
+        (r"\left(a \middle| b\right)", "growing_parentheses(middle_given(a, b))"),
+        (r"a \xrightarrow{f} b", "xrightarrow(a, f, b)"),
+        (r"\Bigl[ a (b)", "product(unclosed_Big_bracket, product(a, parentheses(b)))"),
     ],
 )
 def test_trees_mean_what_the_formula_says(arxiv, text, tree):
@@ -66,6 +74,12 @@ def test_trees_mean_what_the_formula_says(arxiv, text, tree):
         (r"{\rm eff}", r"\text{eff}", r"\mbox{eff}", r"\mathrm { e f f }"),
         (r"a+\dots+b,\dots", r"a+\cdots+b,\ldots"),
         (r"\bigl\lvert x\bigr\rvert", r"\big|x\big|"),
+        (r"\alpha - \beta \times \gamma \in A", "α − β × γ ∈ A"),  # noqa: RUF001
+        (r"a := \mathcal F", r"\allowdisplaybreaks[2] a \coloneqq \mathscr F \qedhere"),
+        (r"a \stackrel{d}{=} b", r"a \buildrel d \over = b", r"a \overset{d}{=} b"),
+        (r"a \sqcup \dots \sqcup b", r"a \sqcup \cdots \sqcup b"),
+        (r"\{x | y\}", r"\{x \left|\right. y\}"),
+        ("1/2", r"{1 \mathord{\left/ {\vphantom{1 2}} \right. \kern-\nulldelimiterspace} 2}"),
     ],
 )
 def test_spellings_of_one_formula_give_one_tree(arxiv, spellings):
@@ -95,6 +109,20 @@ def test_errors_point_at_their_place(arxiv, marked, reason):
     with pytest.raises(st.ParseError, match=re.escape(reason)) as error:
         arxiv.parse(marked.replace("@", ""))
     assert error.value.position == marked.index("@")
+
+
+@pytest.mark.parametrize(
+    ("line", "unpaired"),
+    [
+        (r"y = \Big[ a + (b + c)^2 + d (e +", ["unclosed_Big_bracket", "unclosed_parenthesis"]),
+        (r"+ \frac{a)}{b} + (0, 1] + c \bigg\}^2", ["unopened_parenthesis", "unopened_bigg_brace"]),
+        (r"x = \left( a + [b + (c + d) e + f \right)", ["unclosed_bracket"]),
+    ],
+)
+def test_one_line_of_a_longer_formula_keeps_the_brackets_that_pair(arxiv, line, unpaired):
+    tree = arxiv.parse(line)
+    assert [node.symbol.name for node in tree if node.symbol.name.startswith("un")] == unpaired
+    assert arxiv.parse(arxiv.to_text(tree)) == tree
 
 
 def test_no_jumble_of_tex_raises_another_error(arxiv):

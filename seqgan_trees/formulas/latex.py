@@ -380,7 +380,10 @@ def _gather(atoms: list[_Atom], mark: Token) -> None:
     is_scripted_again = ("_" if mark in ("_", r"\sb") else "^") in last.scripts
     if size > 1 or is_scripted_again:
         texts = [SIZE.sub("", atom.text) for atom in _joined(group) if not atom.is_space]
-        if last.lexemes and _is_balanced(texts) and (is_scripted_again or not _is_one_base(texts)):
+        before = atoms[-size - 1] if len(atoms) > size else _Atom([])
+        splits_digits = not before.scripts and before.text.isdigit() and group[0].text.isdigit()  # 6{2.5}^x
+        is_needed = is_scripted_again or splits_digits or not _is_one_base(texts)
+        if last.lexemes and _is_balanced(texts) and is_needed:
             atoms[-size:] = [_Atom(_braced(_written(group)))]
 
 
