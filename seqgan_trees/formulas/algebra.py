@@ -43,11 +43,24 @@ FUNCTIONS: dict[str, Callable[..., Expression]] = {
     **{name: getattr(sympy, name) for name in "exp log arg sign sinc erf erfc erfi re im atan2 det".split()},
     **{name: getattr(sympy, name) for name in TRIGONOMETRIC},
     **{prefix + name: getattr(sympy, f"a{name}") for name in TRIGONOMETRIC for prefix in ("a", "ar", "arc")},
-    **{"ln": sympy.log, "max": sympy.Max, "min": sympy.Min, "sgn": sympy.sign, "Re": sympy.re, "Im": sympy.im},
+    **{
+        "ln": sympy.log,
+        "max": sympy.Max,
+        "min": sympy.Min,
+        "sgn": sympy.sign,
+        "Re": sympy.re,
+        "Im": sympy.im,
+    },
     **{"Gamma": sympy.gamma, "zeta": sympy.zeta, "tr": sympy.trace, "Tr": sympy.trace},
 }
 LETTERS = "lowercase", "capital", "greek", "capital_greek"
-MODIFIERS = "hat", "bar", "tilde", "check", "breve"  # which end the name of a symbol, as SymPy's printer has it
+MODIFIERS = (
+    "hat",
+    "bar",
+    "tilde",
+    "check",
+    "breve",
+)  # which end the name of a symbol, as SymPy's printer has it
 MATRICES = "matrix", "pmatrix", "bmatrix", "Bmatrix"
 FENCES = "parentheses", "brackets"
 SERIES = {"sum": sympy.Sum, "prod": sympy.Product}
@@ -96,7 +109,9 @@ class _Scope:
         if name in RELATIONS:
             return self._relations(tree)
         if name in (*MATRICES, "vmatrix"):
-            matrix = sympy.Matrix([[*map(self.convert, _cells(row))] for row in _chain(tree.children[0], "rows")])
+            matrix = sympy.Matrix(
+                [[*map(self.convert, _cells(row))] for row in _chain(tree.children[0], "rows")]
+            )
             return matrix.det() if name == "vmatrix" else matrix
         match name:
             case "plus" | "minus":
@@ -114,7 +129,9 @@ class _Scope:
     def _is_indexed(self, tree: Tree) -> bool:
         """Whether a subscript is more than a part of a name, as that of `a_i` is in a sum over i."""
         base, index = tree.children
-        return bool(_name(base)) and (not _name(tree) or any(node.symbol.name in self.bound for node in index))
+        return bool(_name(base)) and (
+            not _name(tree) or any(node.symbol.name in self.bound for node in index)
+        )
 
     def _sum(self, tree: Tree) -> Expression:
         terms = []
@@ -212,7 +229,9 @@ class _Scope:
         inner = self._binding(variable for variable, _ in powers)
         if not own and (not rest or any(_reaches_on(factor) for factor in rest[1:])):
             raise _refusal(fraction, "it is not clear what the derivative applies to")
-        variables = [(inner.convert(variable), self.convert(order) if order else 1) for variable, order in powers]
+        variables = [
+            (inner.convert(variable), self.convert(order) if order else 1) for variable, order in powers
+        ]
         return sympy.Derivative(inner._product(own or rest), *reversed(variables)), 0 if own else len(rest)
 
     def _applied(self, operator: Tree, operand: Tree) -> Expression:
@@ -258,7 +277,9 @@ class _Scope:
         if (lower or upper) and not (lower and upper and len(variables) == 1):
             raise _refusal(sign, "it runs over a domain, and not between two limits")
         inner, bounds = self._binding(variables), [self.convert(end) for end in (lower, upper) if end]
-        return sympy.Integral(inner._product(factors), *[(inner.convert(name), *bounds) for name in variables])
+        return sympy.Integral(
+            inner._product(factors), *[(inner.convert(name), *bounds) for name in variables]
+        )
 
     def _binding(self, variables: Iterable[Tree]) -> _Scope:
         names = set()
@@ -341,13 +362,21 @@ def _is_derivative(tree: Tree) -> bool:
     if tree.symbol.name != "frac":
         return False
     above, below = map(_factors, tree.children)
-    return _is_differential_sign(above[0]) and len(below) % 2 == 0 and all(map(_is_differential_sign, below[::2]))
+    return (
+        _is_differential_sign(above[0])
+        and len(below) % 2 == 0
+        and all(map(_is_differential_sign, below[::2]))
+    )
 
 
 def _reaches_on(factor: Tree) -> bool:
     """Whether it is an operator that itself takes the rest of the term."""
     if factor.symbol.name == "apply":
-        return _stripped(factor.children[0], "upper_limit", "lower_limit").symbol.name in (*INTEGRALS, *SERIES, "lim")
+        return _stripped(factor.children[0], "upper_limit", "lower_limit").symbol.name in (
+            *INTEGRALS,
+            *SERIES,
+            "lim",
+        )
     return _is_derivative(factor) and len(_factors(factor.children[0])) == 1
 
 

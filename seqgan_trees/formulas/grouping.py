@@ -39,7 +39,9 @@ class Grouping:
                 continue
             symbol, children, is_changed = node.symbol, [], False
             # A sign takes a whole term too, which is too much in a / -b · c.
-            is_loose = symbol.sort == "application" or (symbol.sort == "multiplication" and old[1].symbol.sort == "signed")
+            is_loose = symbol.sort == "application" or (
+                symbol.sort == "multiplication" and old[1].symbol.sort == "signed"
+            )
             for index, own in enumerate(old):
                 child, child_is_loose = built.pop()
                 if child_is_loose and symbol.sort in FLAT_SORTS:

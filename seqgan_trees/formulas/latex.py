@@ -127,7 +127,8 @@ class _Scope:
         return atoms
 
     def symbol(self, token: Token) -> list[_Atom]:
-        atom, font = _Atom(_usual(token)), self.font_in_force
+        own = [Lexeme(token.value, token.start_pos or 0)] if token.isalnum() else _usual(token)
+        atom, font = _Atom(own), self.font_in_force
         if font and (text := atom.text) not in SPACES and text not in STYLES:
             is_letter = len(text) == 1 and text.isalpha()
             changes_upright = text in UPRIGHT_ANYWAY and font.text != r"\mathrm"
@@ -347,7 +348,7 @@ def _rules(columns: str) -> list[int]:
 
 def _is_sealed(item: lark.Tree[Token]) -> bool:
     """Whether it is a group that ends in `{}`, as the grammar writes those that it needs."""
-    last = item.children[0].children[-1:] if item.data == "group" else []  # type: ignore[union-attr]
+    last = item.children[0].children[-1:] if str(item.data) == "group" else []  # type: ignore[union-attr]
     return last == [EMPTY_GROUP]
 
 

@@ -101,7 +101,9 @@ class _LatexParser(TemplateParser):
             tree = self._search(lexemes, text, partial(choose, at_start))
         except ParseError:
             tree = self._search(lexemes, text, partial(choose, anywhere))
-        if not self._grouping or (OPERATORS.isdisjoint(texts) and SIGNED_DIVISORS.isdisjoint(pairwise(texts))):
+        if not self._grouping or (
+            OPERATORS.isdisjoint(texts) and SIGNED_DIVISORS.isdisjoint(pairwise(texts))
+        ):
             return tree
         try:
             return self._grouping.regrouped(tree)

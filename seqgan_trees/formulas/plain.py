@@ -155,6 +155,10 @@ def _plain(node: Tree, children: list[Tree]) -> Tree:
     if name == "subscript" and children[0].symbol.name == "evaluated":
         name, children = "at", [*children[0].children, children[1]]
     symbol = _symbol(name)
+    if name == "matrix" and not _fits(children[0].symbol, symbol, 0):  # only an array takes rules
+        symbol = _symbol("array_c")
+    if name == "rows" and not _fits(children[1].symbol, symbol, 1):
+        symbol = node.symbol
     fitted = [_fitted(*pair, symbol, at) for at, pair in enumerate(zip(children, node.children, strict=True))]
     return Tree(symbol, tuple(fitted))
 
@@ -164,7 +168,9 @@ def _product(left: Tree, right: Tree) -> Tree:
     if left.symbol is product:
         return _product(left.children[0], _product(left.children[1], right))
     left, right = _fitted(left, left, product, 0), _fitted(right, right, product, 1)
-    return Tree(product, (Tree(_symbol("thin_space_after"), (left,)) if _would_join(left, right) else left, right))
+    return Tree(
+        product, (Tree(_symbol("thin_space_after"), (left,)) if _would_join(left, right) else left, right)
+    )
 
 
 def _would_join(left: Tree, right: Tree) -> bool:

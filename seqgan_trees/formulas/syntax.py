@@ -13,6 +13,7 @@ from seqgan_trees.formulas.spellings import ALIASES, UNICODE_FONTS
 
 Syntax = lark.Tree[Token] | Token
 SMALL_CHARACTERS = "[⁰¹²³⁴-⁾ⁱⁿ]+|[₀-₎ₐ-ₜᵢ-ᵥⱼ]+"
+LONE_SCRIPT = r"(?<=[_^])\{(?P<LONE>[a-zA-Z0-9])\}"  # whose braces would cost five steps of the parser
 
 
 def read(text: str, start: int = 0, stop: int | None = None) -> Syntax:
@@ -39,17 +40,17 @@ class _Lexer(lark.lexer.Lexer):
         # Most tokens are one character, so those are tried first.
         terminals = sorted(settings.terminals, key=lambda t: (t.pattern.max_width > 1, -t.priority))
         forms = "|".join(f"(?P<{terminal.name}>{terminal.pattern.to_regexp()})" for terminal in terminals)
-        self._pattern = re.compile(rf"(?:(?P<SMALL>{SMALL_CHARACTERS})|{forms})\s*")
+        self._pattern = re.compile(rf"(?:{LONE_SCRIPT}|(?P<SMALL>{SMALL_CHARACTERS})|{forms})\s*")
         self._ignored = set(settings.ignore)
 
     def lex(self, text: str, position: int | None = None) -> Iterator[Token]:  # type: ignore[override]
         for found in self._pattern.finditer(text):
             if (kind := found.lastgroup) and kind not in self._ignored:
-                token, start = found[kind], found.start() if position is None else position
+                token, start = found[kind], found.start(kind) if position is None else position
                 if alias := ALIASES.get(token) or (not token.isascii() and _spelled_out(token)):
                     yield from self.lex(alias, start)
                 else:
-                    yield Token(kind, token, start)
+                    yield Token("CHARACTER" if kind == "LONE" else kind, token, start)
 
 
 def _spelled_out(characters: str) -> str | None:

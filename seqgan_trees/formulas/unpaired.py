@@ -33,15 +33,18 @@ def _unpaired(texts: list[str]) -> list[int]:
     """Brackets pair within one group or cell, and at one size."""
     unpaired: list[int] = []
     groups: list[list[int]] = [[]]  # the open brackets of each open group
+    text_end = 0
     for at, text in enumerate(texts):
-        if text in GROUP_STARTS:
+        if text in spellings.TEXT_FONTS:
+            text_end = texts.index("}", at)
+        elif text in GROUP_STARTS:
             groups.append([])
         elif text in GROUP_ENDS:
             unpaired += groups.pop()
         elif text in CELL_ENDS:
             unpaired += groups[-1]
             groups[-1] = []
-        elif at and texts[at - 1] in (r"\left", r"\right"):
+        elif at < text_end or texts[at - 1] in (r"\left", r"\right"):
             continue
         elif text in OPENER_OF.values():
             groups[-1].append(at)

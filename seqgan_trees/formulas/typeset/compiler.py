@@ -193,7 +193,12 @@ class _Compiler:
         return self.fonts.delimiter_codes[token]
 
     def _atom(self, kind: Kind) -> Program:
-        atom = group(self._argument(), kind=kind)
+        is_braced = self.tokens.accept("{")
+        body = self.sequence(until="}") if is_braced else self._argument()
+        shown = [(step.op, step.a >> 12) for step in body if step.op != Op.CLOSER]
+        # Without braces TeX takes a glyph as it is, so its scripts sit as on a glyph and not as on a box.
+        is_glyph = not is_braced and kind in (Kind.OPEN, Kind.CLOSE) and shown == [(Op.CHARACTER, kind)]
+        atom = body[-1:] if is_glyph else group(body, kind=kind)
         return [Instruction(Op.CLOSER), *atom] if kind == Kind.CLOSE else atom
 
     def _alphabet(self, family: int) -> Program:
