@@ -223,7 +223,7 @@ class _Scope:
         return self._power(value, power) if power else value
 
     def _derivative(self, fraction: Tree, rest: list[Tree]) -> tuple[Expression, int]:
-        r"""Return it, and how many further factors it takes: `\frac{d}{dx}` takes all, `\frac{df}{dx}` none."""
+        r"""Return it, and how many more factors it takes: `\frac{d}{dx}` takes all, `\frac{df}{dx}` none."""
         (_, *own), below = map(_factors, fraction.children)
         powers = [_split(variable, "superscript") for variable in below[1::2]]
         inner = self._binding(variable for variable, _ in powers)

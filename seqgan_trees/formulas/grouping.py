@@ -191,7 +191,7 @@ class _Stretch:
         return self._node("integrand", body, differential)
 
     def _paired(self) -> dict[int, tuple[int, int]]:
-        """Return for each integral whose differential comes after its integrand where that starts and stops."""
+        """For each integral whose differential comes last, return where that starts and stops."""
         pairs: dict[int, tuple[int, int]] = {}
         waiting: list[int] = []
         at = last_addition = 0

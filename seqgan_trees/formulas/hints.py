@@ -104,7 +104,7 @@ AFTER_KET = [[text] for text in (*CLOSES, "_", "^", ",", r"\right")]
 
 
 def _colons(texts: list[str], level: _Level) -> Hints:
-    r"""In `f: A \to B, g: B \to C` each colon belongs to one item of the list, and `a:b:c` encloses nothing."""
+    r"""In `f: A \to B, g: B \to C` each colon belongs to one item, and `a:b:c` encloses nothing."""
     marks = [
         at for at in level.noted if texts[at] == ":" and "=" not in (texts[at - 1], *texts[at + 1 : at + 2])
     ]
@@ -141,10 +141,9 @@ def _after_operators(texts: list[str]) -> Hints:
     hints = {}
     for start in (at for at, text in enumerate(texts) if text in OPERATORS):
         at, depth = start + 1, 0
-        while at < len(texts) and (depth or texts[at] in ("{", "_", "^", r"\limits", r"\nolimits")):
+        while texts[at] != NO_TEXT and (depth or texts[at] in ("{", "_", "^", r"\limits", r"\nolimits")):
             depth += (texts[at] == "{") - (texts[at] == "}")
             at += 1
-        if at < len(texts) and texts[at] in PREFIXES:
-            if texts[start] != r"\operatorname" or texts[at] in NARROW:
-                hints[at] = {PREFIXES[texts[at]]}
+        if texts[at] in PREFIXES and (texts[start] != r"\operatorname" or texts[at] in NARROW):
+            hints[at] = {PREFIXES[texts[at]]}
     return hints

@@ -249,9 +249,9 @@ class _Scope:
             else:
                 atoms += [atom for piece in run for atom in self._between_words(piece)]
         is_box = token.startswith((r"\mbox", r"\hbox"))  # which does not shrink in a script
-        if atoms and (style := style or (r"\textstyle" if is_box else None)):
-            if style != r"\textstyle" or self.is_small:
-                atoms.insert(0, _Atom(_spelled(style, token)))
+        style = style or (r"\textstyle" if is_box else None)
+        if atoms and style and (style != r"\textstyle" or self.is_small):
+            atoms.insert(0, _Atom(_spelled(style, token)))
         return atoms
 
     def fenced(self, left: Token, opener: Token, row: Any, right: Token, closer: Token) -> list[_Atom]:
@@ -363,7 +363,7 @@ def _confined(atoms: list[_Atom], is_sealed: bool) -> list[_Atom]:
 
 
 def _gather(atoms: list[_Atom], mark: Token) -> None:
-    """Make one atom of the group that `atoms` end in, if a script would else have just its end as the base."""
+    """Make one atom of the group that `atoms` end in, so that a script has all of it as its base."""
     last = atoms[-1]
     size, mathop, last.group_size, last.mathop = last.group_size, last.mathop, 0, None
     if not size:

@@ -46,7 +46,7 @@ class LatexGrammar(TypedGrammar):
 
 
 class _LatexParser(TemplateParser):
-    """Follows `hints.py`. Where that leads nowhere, it adds a `{}`, leaves out a space or unpairs brackets."""
+    """Follows `hints.py`. Failing that, it adds a `{}`, leaves out a space or unpairs brackets."""
 
     def __init__(self, transcription: Transcription, candidates: Candidates) -> None:
         super().__init__(transcription, latex.lex, last=LAST_TRIED)

@@ -96,7 +96,7 @@ def to_sympy(
     be a factor. `constants` are not variables, except where a sum or an integral runs over them.
     Any other symbol raises a `GrammarError` that names it.
     """
-    from seqgan_trees.formulas.algebra import converted  # noqa: PLC0415  SymPy takes a second to import
+    from seqgan_trees.formulas.algebra import converted  # SymPy takes a second to import
 
     return converted(without_typography(tree), functions, constants)
 
@@ -190,11 +190,11 @@ def _fitted(plain: Tree, original: Tree, parent: Symbol | None, index: int) -> T
         return plain
     for names in MENDS:
         symbols = [plain.symbol, *map(_symbol, names)]
-        if all(map(_fits, symbols, [*symbols[1:], parent], [*(0 for _ in names), index])):
-            if names != ("quad_space_after",) or (parent and parent.name == "beside"):
-                for symbol in symbols[1:]:
-                    plain = Tree(symbol, (plain,))
-                return plain
+        is_apt = names != ("quad_space_after",) or (parent and parent.name == "beside")
+        if is_apt and all(map(_fits, symbols, [*symbols[1:], parent], [*(0 for _ in names), index])):
+            for symbol in symbols[1:]:
+                plain = Tree(symbol, (plain,))
+            return plain
     return original
 
 

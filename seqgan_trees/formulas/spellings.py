@@ -1,5 +1,7 @@
 """LaTeX's many names for the same glyphs."""
 
+# ruff: noqa: RUF001, RUF003
+
 from collections.abc import Iterator
 
 

@@ -54,7 +54,7 @@ class _Lexer(lark.lexer.Lexer):
 
 
 def _spelled_out(characters: str) -> str | None:
-    """Return LaTeX for a raised or lowered run such as ⁻¹, or for a letter in a font such as ℝ."""
+    """Return LaTeX for a raised or lowered run such as ⁻¹, or for a letter in a maths font."""
     form, plain = unicodedata.decomposition(characters[0]), unicodedata.normalize("NFKC", characters)
     if form.startswith(("<super>", "<sub>")):
         return f"{'^' if 'super' in form else '_'}{{{plain}}}"
