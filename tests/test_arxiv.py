@@ -180,4 +180,4 @@ def test_many_bars_that_could_open_or_close_are_read_or_refused_as_such(arxiv):
     bras = r"\langle \tau|_{- 1} " * 40 + "T"
     assert arxiv.to_text(arxiv.parse(bras)) == bras
     with pytest.raises(st.ParseError, match="can be read in too many ways"):
-        arxiv.parse("|a" * 4000 + "(")
+        arxiv.parse("|a" * 3000 + "+=")
