@@ -127,7 +127,8 @@ class _Scope:
         return atoms
 
     def symbol(self, token: Token) -> list[_Atom]:
-        atom, font = _Atom(_usual(token)), self.font_in_force
+        own = [Lexeme(token.value, token.start_pos or 0)] if token.isalnum() else _usual(token)
+        atom, font = _Atom(own), self.font_in_force
         if font and (text := atom.text) not in SPACES and text not in STYLES:
             is_letter = len(text) == 1 and text.isalpha()
             changes_upright = text in UPRIGHT_ANYWAY and font.text != r"\mathrm"
@@ -248,9 +249,9 @@ class _Scope:
             else:
                 atoms += [atom for piece in run for atom in self._between_words(piece)]
         is_box = token.startswith((r"\mbox", r"\hbox"))  # which does not shrink in a script
-        if atoms and (style := style or (r"\textstyle" if is_box else None)):
-            if style != r"\textstyle" or self.is_small:
-                atoms.insert(0, _Atom(_spelled(style, token)))
+        style = style or (r"\textstyle" if is_box else None)
+        if atoms and style and (style != r"\textstyle" or self.is_small):
+            atoms.insert(0, _Atom(_spelled(style, token)))
         return atoms
 
     def fenced(self, left: Token, opener: Token, row: Any, right: Token, closer: Token) -> list[_Atom]:
@@ -347,7 +348,7 @@ def _rules(columns: str) -> list[int]:
 
 def _is_sealed(item: lark.Tree[Token]) -> bool:
     """Whether it is a group that ends in `{}`, as the grammar writes those that it needs."""
-    last = item.children[0].children[-1:] if item.data == "group" else []  # type: ignore[union-attr]
+    last = item.children[0].children[-1:] if str(item.data) == "group" else []  # type: ignore[union-attr]
     return last == [EMPTY_GROUP]
 
 
@@ -362,7 +363,7 @@ def _confined(atoms: list[_Atom], is_sealed: bool) -> list[_Atom]:
 
 
 def _gather(atoms: list[_Atom], mark: Token) -> None:
-    """Make one atom of the group that `atoms` end in, if a script would else have just its end as the base."""
+    """Make one atom of the group that `atoms` end in, so that a script has all of it as its base."""
     last = atoms[-1]
     size, mathop, last.group_size, last.mathop = last.group_size, last.mathop, 0, None
     if not size:
@@ -380,7 +381,10 @@ def _gather(atoms: list[_Atom], mark: Token) -> None:
     is_scripted_again = ("_" if mark in ("_", r"\sb") else "^") in last.scripts
     if size > 1 or is_scripted_again:
         texts = [SIZE.sub("", atom.text) for atom in _joined(group) if not atom.is_space]
-        if last.lexemes and _is_balanced(texts) and (is_scripted_again or not _is_one_base(texts)):
+        before = atoms[-size - 1] if len(atoms) > size else _Atom([])
+        splits_digits = not before.scripts and before.text.isdigit() and group[0].text.isdigit()  # 6{2.5}^x
+        is_needed = is_scripted_again or splits_digits or not _is_one_base(texts)
+        if last.lexemes and _is_balanced(texts) and is_needed:
             atoms[-size:] = [_Atom(_braced(_written(group)))]
 
 

@@ -46,7 +46,7 @@ class LatexGrammar(TypedGrammar):
 
 
 class _LatexParser(TemplateParser):
-    """Follows `hints.py`. Where that leads nowhere, it adds a `{}`, leaves out a space or unpairs brackets."""
+    """Follows `hints.py`. Failing that, it adds a `{}`, leaves out a space or unpairs brackets."""
 
     def __init__(self, transcription: Transcription, candidates: Candidates) -> None:
         super().__init__(transcription, latex.lex, last=LAST_TRIED)
@@ -101,7 +101,9 @@ class _LatexParser(TemplateParser):
             tree = self._search(lexemes, text, partial(choose, at_start))
         except ParseError:
             tree = self._search(lexemes, text, partial(choose, anywhere))
-        if not self._grouping or (OPERATORS.isdisjoint(texts) and SIGNED_DIVISORS.isdisjoint(pairwise(texts))):
+        if not self._grouping or (
+            OPERATORS.isdisjoint(texts) and SIGNED_DIVISORS.isdisjoint(pairwise(texts))
+        ):
             return tree
         try:
             return self._grouping.regrouped(tree)
