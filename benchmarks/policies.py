@@ -20,7 +20,8 @@ POLICIES = {
     "lstm": lambda arities: st.LSTMPolicy(arities, hidden=256),
     "transformer": lambda arities: st.TransformerPolicy(arities, hidden=128, layers=3),
 }
-CHOOSING = 100  # further training formulas, which only choose the weights that are kept
+ROUND = 256  # formulas between two looks at the clock
+CHOOSING = 40  # further training formulas, which only choose the weights that are kept
 
 
 def main():
@@ -37,7 +38,7 @@ def main():
         words = treebank["training"][torch.randperm(len(treebank["training"]))].long()
         choosing, training = words[:CHOOSING], words[CHOOSING:][: options.count]
         policy = POLICIES[name](sampler.grammar.arities)
-        fitting = MaximumLikelihood(policy, sampler, training, choosing, Recipe(round_size=1024))
+        fitting = MaximumLikelihood(policy, sampler, training, choosing, Recipe(round_size=ROUND))
         fitting.prepare(training, torch.empty(0))
         began, rounds = time.process_time(), 0
         while (spent := time.process_time() - began) < options.seconds:

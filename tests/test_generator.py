@@ -1,5 +1,6 @@
 """What a generator offers besides plain samples, against the enumerated trees of small grammars."""
 
+import pickle
 from collections import Counter
 
 import pytest
@@ -23,7 +24,8 @@ from toys import (
     written_by_masks,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
+pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*use of fork")
+FORKED = {"num_workers": 2, "multiprocessing_context": "fork"}  # these start at once, and see the patches
 
 
 def generator_of(grammar, max_length, make_policy=opinionated_transformer):
@@ -145,7 +147,7 @@ def test_a_dataset_has_the_same_examples_however_many_share_them(monkeypatch):
     generator, renderer = generator_of(BOXES, 9), st.TreeRenderer(BOXES, draw_boxes)
     data = st.SampleDataset(generator, renderer, count=43, seed=0)
     alone = Counter(tree for _, tree in data)
-    batches = list(DataLoader(data, 5, num_workers=2, collate_fn=data.collate))
+    batches = list(DataLoader(data, 5, collate_fn=data.collate, **FORKED))
     assert Counter(tree for _, words in batches for tree in BOXES.unpack(words)) == alone
     assert all(pictures.equal(renderer.render(words)) for pictures, words in batches)
     assert alone.total() == 43
@@ -164,9 +166,17 @@ def test_no_worker_repeats_another_and_only_a_seed_repeats_a_pass(monkeypatch, s
     monkeypatch.setattr(dataset, "CHUNK", 8)
     grammar = st.SequenceGrammar(6, length=12)
     generator = st.TreeGenerator(st.SequencePolicy(7, hidden=4), st.Sampler(grammar, 13))
-    loader = DataLoader(st.SampleDataset(generator, StripRenderer(grammar), seed=seed), None, num_workers=2)
+    loader = DataLoader(st.SampleDataset(generator, StripRenderer(grammar), seed=seed), None, **FORKED)
     first, second = ({tree for _, (_, tree) in zip(range(40), loader, strict=False)} for _ in range(2))
     assert (len(first), len(first | second)) == (40, 80 if seed is None else 40)
+
+
+def test_a_dataset_that_has_been_used_can_be_sent_to_a_worker_that_is_not_forked():
+    boxes = generator_of(BOXES, 9), st.TreeRenderer(BOXES, lambda tree: draw_boxes(tree))
+    for parts in (boxes, [st.load("arxiv", device="cpu").steered(max_length=5, forbid=["x"])]):
+        data = st.SampleDataset(*parts, count=3, seed=0)
+        here, there = data.collate([*data]), data.collate([*pickle.loads(pickle.dumps(data))])
+        assert all(map(torch.equal, here, there))
 
 
 @pytest.mark.needs("pdflatex", "gs", "pdftoppm")

@@ -15,6 +15,7 @@ from toys import (
     fingerprint_reward,
     opinionated_lstm,
     opinionated_policy,
+    opinionated_transformer,
     word_probabilities,
 )
 
@@ -124,8 +125,9 @@ def test_the_forms_of_reward():
     )
 
 
-def test_rollouts_continue_a_memory_that_grows():
-    sampler, policy = st.Sampler(BOXES, 5), opinionated_lstm(BOXES)
+@pytest.mark.parametrize("make_policy", [opinionated_lstm, opinionated_transformer])
+def test_rollouts_continue_a_memory_that_grows(make_policy):
+    sampler, policy = st.Sampler(BOXES, 5), make_policy(BOXES)
     episodes = sampler.sample(st.GRUPolicy(5), 12)
     estimate = estimator_of(policy, 2000).estimate(episodes, SCORE)
     assert torch.allclose(estimate, exact_values(sampler, policy, episodes.words), atol=0.03)

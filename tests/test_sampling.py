@@ -151,3 +151,12 @@ def test_the_odds_of_a_repeat_follow_how_often_the_symbol_has_come():
     assert odds.tolist() == [
         pytest.approx(row) for row in ([1, 1, 1], [8, 1, 1], [8, 8, 1], [1.5, 8, 1], [4, 8, 1])
     ]
+
+
+def test_rollouts_in_small_groups_are_those_of_all_prefixes_at_once(monkeypatch):
+    sampler, policy = st.Sampler(BOXES, 9, temperature=1e-4), opinionated_transformer(BOXES)
+    words = st.Sampler(BOXES, 9).sample(st.GRUPolicy(5), 20).words
+    at_once = sampler.rollouts(policy, words, words != st.PAD, 2)
+    monkeypatch.setattr("seqgan_trees.policies.sampler.MEMORY_AT_ONCE", 500)
+    assert all(map(torch.equal, sampler.rollouts(policy, words, words != st.PAD, 2), at_once))
+    assert len(at_once[1].unique()) > 3

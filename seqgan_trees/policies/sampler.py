@@ -21,6 +21,7 @@ from seqgan_trees.runtime.devices import device_of, without_cudnn
 from seqgan_trees.runtime.randomness import seeded
 
 ROLLOUTS_AT_ONCE, SCORED_AT_ONCE = 4096, 128
+MEMORY_AT_ONCE = 2**23  # numbers in the memories from which rollouts start together
 STILL_LIVE = 0.9  # of a batch, before the rest are dropped; the CPU compiles its LSTM for each new size
 UNWATCHED_STEPS = 16  # that a GPU takes before the host asks which words have ended
 
@@ -157,20 +158,23 @@ class Sampler:
         device = device_of(policy)
         words = functional.pad(words, (0, self.max_length - words.shape[1]), value=PAD).to(device)
         first = self._start(policy.start(len(words)), words)
-        steps = [at for at, _ in self._walk(policy, policy, words, first, True)]
-        every = _Prefixes(*map(_joined, zip(*steps, strict=True)))
-        is_wanted = wanted.to(device)[every.rows, every.positions - 1]
-        chosen = (every.is_live & (every.positions > 0) & is_wanted).nonzero()[:, 0]
-        batches, places = [], torch.arange(self.max_length, device=device)
-        for index in torch.split(chosen.repeat_interleave(copies), ROLLOUTS_AT_ONCE):
-            forks = every.select(index)
-            completions = words[forks.rows].where(places < forks.positions[:, None], PAD)
-            forks = forks._replace(rows=torch.arange(len(index), device=device))
-            for at, logits in self._walk(policy, policy, completions, forks, True):
-                at.write(completions, choose(logits, torch.rand(len(logits), device=device)))
-            batches.append(completions)
+        wanted, places = wanted.to(device), torch.arange(self.max_length, device=device)
+        rows, positions, batches = [], [], []
+        for every in _gathered(at for at, _ in self._walk(policy, policy, words, first, True)):
+            is_wanted = wanted[every.rows, every.positions - 1]
+            chosen = (every.is_live & (every.positions > 0) & is_wanted).nonzero()[:, 0]
+            rows.append(every.rows[chosen])
+            positions.append(every.positions[chosen] - 1)
+            most = min(ROLLOUTS_AT_ONCE, 1 + MEMORY_AT_ONCE // max(1, every.memory[0].numel()))
+            for index in chosen.repeat_interleave(copies).split(most):
+                forks = every.select(index)
+                completions = words[forks.rows].where(places < forks.positions[:, None], PAD)
+                forks = forks._replace(rows=torch.arange(len(index), device=device))
+                for at, logits in self._walk(policy, policy, completions, forks, True):
+                    at.write(completions, choose(logits, torch.rand(len(logits), device=device)))
+                batches.append(completions)
         completions = torch.cat(batches).view(-1, copies, self.max_length)
-        return every.rows[chosen].cpu(), every.positions[chosen].cpu() - 1, completions.cpu()
+        return torch.cat(rows).cpu(), torch.cat(positions).cpu(), completions.cpu()
 
     def walk(self, policy: Policy, words: Tensor) -> Iterator[tuple[_Prefixes, Tensor]]:
         """Step along (batch, max_length) `words`, yielding those under way and their next masked logits.
@@ -224,6 +228,16 @@ class Sampler:
                     )
                 if goes_on.sum() <= STILL_LIVE * len(goes_on):
                     at = at.select(goes_on.nonzero()[:, 0])
+
+
+def _gathered(steps: Iterator[_Prefixes]) -> Iterator[_Prefixes]:
+    """Join consecutive steps. All at once would take gigabytes, where the memory is a key-value cache."""
+    for first in steps:
+        group, size = [first], first.memory.numel()
+        while size < MEMORY_AT_ONCE and (at := next(steps, None)):
+            group.append(at)
+            size += at.memory.numel()
+        yield _Prefixes(*map(_joined, zip(*group, strict=True)))
 
 
 def _joined(batches: tuple[Tensor, ...]) -> Tensor:

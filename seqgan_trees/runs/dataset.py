@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from random import Random
 
+import cloudpickle
 import torch
 from torch import Tensor, distributed
 from torch.nn import functional
@@ -56,6 +57,13 @@ class SampleDataset(IterableDataset[Example]):
             if size <= 0:
                 return
             yield from self._chunk(size, Random(random_numbers(self.seed, "dataset", chunk).initial_seed()))
+
+    def __getstate__(self) -> bytes:
+        """A worker that is not forked gets a copy, and plain pickle cannot send a notebook's `draw`."""
+        return bytes(cloudpickle.dumps(vars(self)))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
 
     def collate(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
         """A `collate_fn`: (batch, channels, height, width), padded with 0, and (batch, length) ids."""
