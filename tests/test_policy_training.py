@@ -87,3 +87,17 @@ def test_a_trained_transformer_is_a_start_for_a_grown_grammar(tmp_path):
     trainer.fit(iterations=40, progress=False)
     assert isinstance((saved := st.load(tmp_path)).policy, st.TransformerPolicy)
     assert before < 10 < 30 < saved.sample(50, seed=0).count(trees[0])
+
+
+def test_a_canvas_that_comes_after_training_only_keeps_trees_off_its_edge():
+    trees = [BOXES.parse("[" * depth + "dot" + "]" * depth) for depth in range(6)]
+    words = BOXES.pack(trees)
+    policy = st.TransformerPolicy(BOXES.arities, hidden=16, layers=1, dropout=0)
+    CorpusFitting(policy, BOXES, words, words).train(0, 1)
+    logits, before = policy.train().sequence_logits(words), copy.deepcopy(policy).eval()
+    widths = torch.tensor([8 * len(tree) for tree in trees])
+    policy.fit_canvas(words, 255 * (torch.arange(48) < widths[:, None, None, None]).byte())
+    assert torch.allclose(policy.sequence_logits(words), logits, atol=1e-5)
+    too_wide = [BOXES.parse("[" * 9 + "dot" + "]" * 9)]
+    old, new = (st.TreeGenerator(one, st.Sampler(BOXES, 20)).log_prob(too_wide) for one in (before, policy))
+    assert new < old - 3

@@ -10,7 +10,7 @@ from torch import Tensor
 from seqgan_trees.critics import Critic, PatchCritic, SequenceCritic
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, SequenceGrammar
-from seqgan_trees.policies import LSTMPolicy, Policy, SequencePolicy
+from seqgan_trees.policies import LSTMPolicy, Policy, SequencePolicy, TransformerPolicy
 from seqgan_trees.readers import GridReader, Reader, SearchReader, StripReader
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards import RewardEstimator, ValueEstimator
@@ -26,6 +26,8 @@ LARGE_ALPHABET = 300  # symbols
 STRIP = 2  # the width over the height from which pictures are likely to run from left to right
 MOST_HELD_OUT = 1000
 TUNING_HELD_OUT, ENOUGH_HELD_OUT = 0.3, 30  # with a start, this share is held out, until they are so many
+# Below the rate that it was trained at, and in short rounds, since a word costs it several times as much.
+TRANSFORMER_TUNING = Recipe(learning_rate=0.002, round_size=1024, most_watched=256)
 
 
 @dataclass
@@ -122,7 +124,8 @@ class Choices:
         fits_canvas = _are_strips(examples) and bool(self.start or not have_few_kinds(examples))
         purpose = "fine-tuning" if self.start else "from scratch"
         self.made["pretraining"] = purpose + ", with a model of the canvas's width" * fits_canvas
-        recipe = Recipe(fits_canvas=fits_canvas)
+        is_transformer = self.start and isinstance(self.start.policy, TransformerPolicy)
+        recipe = (TRANSFORMER_TUNING if is_transformer else Recipe())._replace(fits_canvas=fits_canvas)
         if self.start:  # a few examples are learned by heart within a few passes, so it looks after each
             recipe = recipe._replace(round_size=min(recipe.round_size, max(BATCH_SIZE, len(examples))))
         return recipe

@@ -31,6 +31,8 @@ class Recipe(NamedTuple):
     patience: int = 4
     """Passes over the words, or rounds if those are longer, with no gain on the held-out ones."""
     fits_canvas: bool = False
+    most_watched: int = 1000
+    """Held-out words that are scored after each round."""
 
 
 class MaximumLikelihood(Stateful):
@@ -52,6 +54,7 @@ class MaximumLikelihood(Stateful):
         start: Start | None = None,
     ) -> None:
         self.policy, self.sampler, self.words, self.recipe = policy, sampler, words, recipe
+        held_out = held_out[:: max(1, -(-len(held_out) // recipe.most_watched))]
         self._start, self._evidence = start, held_out
         self.held_out = held_out if len(held_out) else words[: recipe.round_size]
         self._device = device_of(policy)
