@@ -101,3 +101,12 @@ def test_a_canvas_that_comes_after_training_only_keeps_trees_off_its_edge():
     too_wide = [BOXES.parse("[" * 9 + "dot" + "]" * 9)]
     old, new = (st.TreeGenerator(one, st.Sampler(BOXES, 20)).log_prob(too_wide) for one in (before, policy))
     assert new < old - 3
+
+
+def test_a_large_corpus_gets_a_transformer_unless_its_run_began_with_an_lstm(tmp_path, monkeypatch):
+    trees = [BOXES.parse("[dot]")] * 30
+    st.Trainer(BOXES, None, trees, out=tmp_path).fit(iterations=1, progress=False)
+    monkeypatch.setattr("seqgan_trees.training.choices.LARGE_CORPUS", 30)
+    assert type(st.Trainer(BOXES, None, trees).policy) is st.TransformerPolicy
+    assert type(st.Trainer(BOXES, None, trees[1:]).policy) is st.LSTMPolicy
+    assert type(st.Trainer(BOXES, None, trees, out=tmp_path, resume=True).policy) is st.LSTMPolicy

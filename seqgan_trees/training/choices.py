@@ -23,11 +23,13 @@ from seqgan_trees.training.trial import have_few_kinds
 PIXELS_A_SYMBOL = 70  # that a canvas needs to show one
 LONGEST, LONGEST_FINITE = 150, 300  # symbols in a tree, and in the largest of a finite grammar
 LARGE_ALPHABET = 300  # symbols
+LARGE_CORPUS = 100_000  # known trees
 STRIP = 2  # the width over the height from which pictures are likely to run from left to right
 MOST_HELD_OUT = 1000
 TUNING_HELD_OUT, ENOUGH_HELD_OUT = 0.3, 30  # with a start, this share is held out, until they are so many
-# Below the rate that it was trained at, and in short rounds, since a word costs it several times as much.
-TRANSFORMER_TUNING = Recipe(learning_rate=0.002, round_size=1024, most_watched=256)
+LARGE_POLICY = 2_000_000  # weights
+# Below the rate of `train_policy`, and in short rounds, since each word costs several times as much.
+LARGE_TUNING = Recipe(learning_rate=0.002, round_size=1024, most_watched=256)
 
 
 @dataclass
@@ -98,7 +100,7 @@ class Choices:
         self.made["reader"] = "SearchReader, StripReader or GridReader, by what reads best in a short trial"
         return [SearchReader(), network, GridReader(shape, self.grammar.values)]
 
-    def policy(self, examples: Tensor) -> Policy:
+    def policy(self, examples: Tensor, known_trees: int) -> Policy:
         grammar, arities = self.grammar, self.grammar.arities
         if start := self.start:
             if not (known := len(set(start.grammar.names) & set(grammar.names))):
@@ -108,12 +110,20 @@ class Choices:
         if isinstance(grammar, SequenceGrammar):
             self.made["policy"] = "SequencePolicy"
             return SequencePolicy(len(arities))
-        hidden = 64 if have_few_kinds(examples) else 128 if len(arities) < LARGE_ALPHABET else 256
-        self.made["policy"] = (
-            f"LSTMPolicy of width {hidden}, by the variety of the examples and of the symbols"
-        )
-        has_numbers = not self.resumed or "values" in self.resumed["policy"]["settings"]  # none in format 1
-        policy = LSTMPolicy(arities, hidden=hidden, values=grammar.values if has_numbers else ())
+        # The LSTM alone shares what it learns between near numbers, and a resumed run keeps its kind.
+        is_large = known_trees >= LARGE_CORPUS and all(value is None for value in grammar.values)
+        saved = self.resumed and self.resumed["policy"]
+        policy: Policy
+        if saved["kind"] == TransformerPolicy.__name__ if saved else is_large:
+            self.made["policy"] = f"TransformerPolicy of width 128, for {known_trees:,} trees"
+            policy = TransformerPolicy(arities, hidden=128, layers=3)
+        else:
+            hidden = 64 if have_few_kinds(examples) else 128 if len(arities) < LARGE_ALPHABET else 256
+            self.made["policy"] = (
+                f"LSTMPolicy of width {hidden}, by the variety of the examples and of the symbols"
+            )
+            has_numbers = not saved or "values" in saved["settings"]  # none in format 1
+            policy = LSTMPolicy(arities, hidden=hidden, values=grammar.values if has_numbers else ())
         # Each arity gets a third of the weight of the one below, so that untrained trees tend to end.
         policy.set_output_bias(-(torch.bincount(arities)[arities] * 3.0**arities).log())
         return policy
@@ -124,8 +134,8 @@ class Choices:
         fits_canvas = _are_strips(examples) and bool(self.start or not have_few_kinds(examples))
         purpose = "fine-tuning" if self.start else "from scratch"
         self.made["pretraining"] = purpose + ", with a model of the canvas's width" * fits_canvas
-        is_transformer = self.start and isinstance(self.start.policy, TransformerPolicy)
-        recipe = (TRANSFORMER_TUNING if is_transformer else Recipe())._replace(fits_canvas=fits_canvas)
+        is_large = self.start and sum(map(torch.numel, self.start.policy.parameters())) >= LARGE_POLICY
+        recipe = (LARGE_TUNING if is_large else Recipe())._replace(fits_canvas=fits_canvas)
         if self.start:  # a few examples are learned by heart within a few passes, so it looks after each
             recipe = recipe._replace(round_size=min(recipe.round_size, max(BATCH_SIZE, len(examples))))
         return recipe

@@ -106,7 +106,7 @@ class Trainer:
         self.config = replace(config, max_length=self.real.max_length)
         self.sampler = Sampler(grammar, self.real.max_length, config.constrained)
         with seeded(seed, "weights"):
-            self.policy = (policy or choices.policy(self.real.sample)).to(self.device)
+            self.policy = (policy or choices.policy(self.real.sample, len(self.real.words))).to(self.device)
             self.critic = (critic or choices.critic()).to(self.device)
             self.estimator = estimator or choices.estimator()
             self.phases = self._composed(reader)
