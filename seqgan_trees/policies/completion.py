@@ -24,7 +24,8 @@ def complete(sampler: Sampler, policy: Policy, partial: Word, count: int, beams:
         Cursors(grammar, given),
     )
     words, scores, state, memory = given[:, -1:], torch.zeros(1), grammar.start(1), policy.start(1)
-    stacks, found = _Stacks(len(partial), beams, count), []
+    stacks = _Stacks(len(partial), beams, count)
+    found: list[tuple[float, Word]] = []
     for position in range(sampler.max_length):
         logits, memory = policy.eval()(words[:, -1:].to(device), memory)
         room = torch.full((len(words),), sampler.max_length - position)
