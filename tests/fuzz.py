@@ -11,7 +11,7 @@ from PIL import Image
 
 import seqgan_trees as st
 from seqgan_trees import formulas
-from seqgan_trees.formulas.papers import Expansion, formulas_in
+from seqgan_trees.formulas.papers import Preamble, of_paper
 
 from toys import BOXES, random_trees
 
@@ -19,7 +19,7 @@ LATEX = r"""
 x 1 + = , . ( ) [ ] | { } { } ^ _ ' ? ~ & % # #1 #2 $ $$ \\ \, \ \[ \] é ^^ \frac \sqrt \sqrt[ \left
 \right \big \over \hat \widehat \mathbf \rm \text{ \text{a} \operatorname \operatorname* \limits \sum
 \dots \not \label{ \kern 3pt \mkern 9mu \phantom \boldsymbol \overset \mathchar \begin{align} \end{align}
-\begin{split} \end{split} \def \let \newcommand \a \b \input
+\begin{split} \end{split} \def \let \newcommand \a \b \input \iffalse \ifx \ifnum \else \fi \csname \endcsname \verb
 """.split()
 EBNF = r"""start a b A : | ( ) [ ] ? * + ~ 2 .. -> "x" "#1" "\\" "" /y/ /[^a]/ { } , %ignore""".split()
 EBNF += ["\n", "\n", "\nb:", "\nA:"]
@@ -35,8 +35,7 @@ def parsers(chance, count):
         with suppress(st.SeqGANError):
             tree = arxiv.parse(text, holes="?" in text)
             assert "?" in text or arxiv.admits(arxiv.pack([tree]), 999), text
-        with suppress(st.SeqGANError):
-            list(formulas_in(Expansion({"main": text * 2}.get).text("main")))
+        of_paper("main", {"main": text * 2}.get, Preamble())
     for text in texts(chance, ["dot", "ring", "row", *"[]()|,?"], count):
         with suppress(st.SeqGANError):
             assert BOXES.parse(BOXES.to_text(tree := BOXES.parse(text))) == tree, text

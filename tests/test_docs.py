@@ -48,6 +48,7 @@ def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(pictures, "images")
     shutil.copy(ROOT / "docs/images/screenshot.png", tmp_path)
+    Path("paper.tex").write_text(r"\[x \in \R\] \[y = \odd{x}\]")
     for language, block in BLOCK.findall(text):
         block = re.sub(r"minutes([= ]+)\d+", r"iterations\g<1>2", block)
         if language == "python":

@@ -94,6 +94,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     for command in (train, evaluate):
         command.add_argument("--as", choices=KINDS, help="what DATA is, where it could be either")
+        command.add_argument(
+            "--skipped", metavar="FILE", type=Path, help="write there what is left out of DATA, and why"
+        )
+
+    for command in (train, render, evaluate):
+        command.add_argument("--macros", metavar="FILE", help="a LaTeX file that defines your own commands")
 
     for command in (train, read, evaluate):
         command.add_argument(
@@ -125,7 +131,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if options.command == "sample" and (options.format == "png") != (options.out is not None):
         sample.error("--format png and --out FOLDER go together")
-    for name in ("preset", "style", "dpi", "as") if getattr(options, "domain", None) else ():
+    for name in ("preset", "style", "dpi", "as", "macros") if getattr(options, "domain", None) else ():
         if getattr(options, name, None) is not None:
             parser.error(f"--{name} is for formulas, and does not go with --domain")
     return options

@@ -15,6 +15,7 @@ from seqgan_trees.data import FORMATS
 from seqgan_trees.formulas.corpus import Kind
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.lists import read_list
+from seqgan_trees.formulas.papers import Preamble
 from seqgan_trees.runs.folder import REPORT, RunFolder
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import chosen
@@ -42,7 +43,7 @@ def train(options: Namespace) -> None:
         grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
         display = settings["style"] == "display" if "style" in settings else None
         renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
-    real = _data(options.data, renderer, settings.get("as"))
+    real = _data(options, renderer, settings.get("as"), settings.get("macros"))
     run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0), "device": device}
     run["start"] = start
     if preset:
@@ -113,7 +114,7 @@ def train_reader(options: Namespace) -> None:
 def render(options: Namespace) -> None:
     content = sys.stdin.buffer.read() if options.formulas == "-" else None
     grammar, trees = formulas.arxiv_grammar(), []
-    for place, formula in read_list(Path(options.formulas), grammar, content):
+    for place, formula in read_list(Path(options.formulas), grammar, content, Preamble(options.macros)):
         try:
             trees.append(grammar.parse(formula) if isinstance(formula, str) else formula)
         except st.GrammarError as error:
@@ -127,7 +128,7 @@ def render(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     generator = _generator(options)
     renderer = _renderer(generator, options)
-    real = _data(options.data, renderer, getattr(options, "as"))
+    real = _data(options, renderer, getattr(options, "as"), options.macros)
     print(st.evaluate(generator, renderer, real, seed=options.seed))
 
 
@@ -157,7 +158,12 @@ def _renderer(generator: st.TreeGenerator, options: Namespace) -> st.Renderer:
     return type(saved)(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))
 
 
-def _data(path: str, renderer: st.Renderer, kind: Kind | None) -> st.ImageSet:
+def _data(options: Namespace, renderer: st.Renderer, kind: Kind | None, macros: str | None) -> st.ImageSet:
     if isinstance(renderer, FormulaRenderer):
-        return formulas.load_formulas(path, renderer, kind=kind)
-    return st.load_images(path, renderer)
+        real = formulas.load_formulas(options.data, renderer, kind=kind, macros=macros)
+    else:
+        real = st.load_images(options.data, renderer)
+    if options.skipped and ranks.rank() == 0:
+        lines = (f"{place}\t{reason}\n" for place, reason in real.skipped.items())
+        options.skipped.write_text("".join(lines), encoding="utf-8", errors="surrogateescape")
+    return real

@@ -18,7 +18,7 @@ from seqgan_trees.training import Config
 COMMAND = "command.json"
 NUMBERS: dict[str, Any] = {"minutes": int | float, "iterations": int, "seed": int, "dpi": int | float}
 CHOICES = {"preset": PRESETS, "style": STYLES, "as": KINDS}
-OPTIONS = [*NUMBERS, *CHOICES, "start"]
+OPTIONS = [*NUMBERS, *CHOICES, "start", "macros"]
 KNOWN = OPTIONS + [field.name for field in fields(Config)]
 
 
@@ -70,6 +70,8 @@ def _from_file(path: Path) -> dict[str, Any]:
             raise ConfigError(f"{name} in {path} must be {wanted}, not {value!r}")
         if name == "start" and not isinstance(value, str):
             raise ConfigError(f"start in {path} must be a run's folder, arxiv or none, not {value!r}")
+        if name == "macros" and not isinstance(value, str):
+            raise ConfigError(f"macros in {path} must be a LaTeX file's path, not {value!r}")
         if name in CHOICES and value not in CHOICES[name]:
             raise ConfigError(f"{name} in {path} must be one of {', '.join(CHOICES[name])}, not {value!r}")
     return settings

@@ -60,7 +60,7 @@ class ImageSet:
     trees: tuple[Tree, ...] = ()
     """The trees of all `sources`, if they have been parsed already."""
     skipped: Mapping[str, str] = field(default_factory=dict)
-    """The files that could not be used, each with the reason."""
+    """The files or the places in them that could not be used, each with the reason."""
     framed_for: Mapping[str, Any] | None = None
     """The renderer's settings when they were loaded."""
     kept: Mapping[int, Opener] = field(default_factory=dict)

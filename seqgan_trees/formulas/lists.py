@@ -13,6 +13,7 @@ from typing import Any
 from seqgan_trees.data.decoding import SUFFIXES
 from seqgan_trees.data.files import DAMAGE, decoded, open_files, suffix
 from seqgan_trees.errors import DataError, GrammarError
+from seqgan_trees.formulas.papers import Preamble
 from seqgan_trees.grammar import Grammar, Tree
 from seqgan_trees.grammar.tree import assemble
 
@@ -27,8 +28,18 @@ Listed = Iterator[tuple[str, str | Tree]]
 """Each formula's place in the file, and its LaTeX, or its tree where the file has that."""
 
 
-def read_list(path: Path, grammar: Grammar, content: bytes | None = None) -> Listed:
-    """Read a file that may be compressed, or the `content` that goes by its name."""
+def read_list(
+    path: Path, grammar: Grammar, content: bytes | None = None, preamble: Preamble | None = None
+) -> Listed:
+    """Read a file that may be compressed, or the `content` that goes by its name, and expand its macros."""
+    for place, formula in _listed(path, grammar, content):
+        try:
+            yield place, preamble.expanded(formula) if preamble and isinstance(formula, str) else formula
+        except DataError as error:
+            raise DataError(f"{place} of {path}: {error}") from None
+
+
+def _listed(path: Path, grammar: Grammar, content: bytes | None) -> Listed:
     with open_files(path, content) as files:
         if len(files) != 1:
             raise DataError(f"{path} holds {len(files):,} files, and a list of formulas is one")
