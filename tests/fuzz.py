@@ -19,7 +19,8 @@ LATEX = r"""
 x 1 + = , . ( ) [ ] | { } { } ^ _ ' ? ~ & % # #1 #2 $ $$ \\ \, \ \[ \] é ^^ \frac \sqrt \sqrt[ \left
 \right \big \over \hat \widehat \mathbf \rm \text{ \text{a} \operatorname \operatorname* \limits \sum
 \dots \not \label{ \kern 3pt \mkern 9mu \phantom \boldsymbol \overset \mathchar \begin{align} \end{align}
-\begin{split} \end{split} \def \let \newcommand \a \b \input \iffalse \ifx \ifnum \else \fi \csname \endcsname \verb
+\begin{split} \end{split} \def \let \newcommand \a \b \input
+\iffalse \ifx \ifnum \else \fi \csname \endcsname \verb
 """.split()
 EBNF = r"""start a b A : | ( ) [ ] ? * + ~ 2 .. -> "x" "#1" "\\" "" /y/ /[^a]/ { } , %ignore""".split()
 EBNF += ["\n", "\n", "\nb:", "\nA:"]
