@@ -207,7 +207,7 @@ def test_a_list_in_any_form_gives_its_formulas(tmp_path, arxiv, renderer, name):
         ("a.jsonl", b'{"latex": "x"}\n{"latex": ', "line 2 .* is no JSON"),
         ("a.txt", "x = \xe9".encode("latin-1"), "is not text in UTF-8 or UTF-16"),
         ("a.txt.gz", gzip.compress(LINES.encode())[:-9], "is damaged"),
-        ("2401.00001", b"%PDF-1.5", "is a PDF"),
+        ("2401.00001", b"%PDF-1.5", "1 damaged"),
     ],
 )
 def test_a_list_that_cannot_be_read_names_the_cause(tmp_path, renderer, name, content, message):

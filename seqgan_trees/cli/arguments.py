@@ -11,9 +11,9 @@ import seqgan_trees
 DEFAULT_MINUTES, MIN_CONFIDENCE = 20, 0.8
 PRESETS = [f"thesis-{number}" for number in range(1, 6)]
 TEXT_FORMATS, STYLES = ["latex", "tree", "json"], ["inline", "display"]
-KINDS = ["pictures", "papers", "list"]
+KINDS = ["pictures", "papers", "list", "pdfs"]
 RUN = "a run's folder, or arxiv for the package's own"
-DATA = "pictures in a folder tree, zip or tar; a file that lists formulas; or .tex files and source archives"
+DATA = "pictures or PDFs in a folder tree, zip or tar; a list of formulas; or .tex files and source archives"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,9 +65,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     read = commands.add_parser("read", help="print the formula in each picture, in the order of their names")
     read.add_argument("run", metavar="RUN", help=RUN)
-    read.add_argument("images", metavar="IMAGES", help="a picture, or a folder tree, zip or tar of them")
+    read.add_argument("images", metavar="IMAGES", help="a picture or a PDF, or a folder, zip or tar of them")
+    read.add_argument("--as", choices=["pictures", "pdfs"], help="what IMAGES is, where it could be either")
     read.add_argument("--format", choices=TEXT_FORMATS, default="latex")
-    read.add_argument("--names", action="store_true", help="start each line with the file's name and a tab")
+    read.add_argument(
+        "--names", action="store_true", help="start each line with the picture's name or place, and a tab"
+    )
     read.add_argument(
         "--min-confidence",
         metavar="P",

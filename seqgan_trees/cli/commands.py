@@ -11,11 +11,12 @@ from seqgan_trees import formulas
 from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.domains import open_domain
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
-from seqgan_trees.data import FORMATS
-from seqgan_trees.formulas.corpus import Kind
+from seqgan_trees.data import FORMATS, Originals
+from seqgan_trees.formulas.corpus import Kind, load_pictures
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.lists import read_list
 from seqgan_trees.formulas.papers import Preamble
+from seqgan_trees.formulas.pdfs import place_of
 from seqgan_trees.runs.folder import REPORT, RunFolder
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import chosen
@@ -80,20 +81,23 @@ def read(options: Namespace) -> None:
         raise st.RunError(f"{options.run} has no reader: only a warm start from pictures trains one")
     renderer, path = _renderer(generator, options), options.images
     as_they_are = generator.reader and generator.reader.reads_originals
-    pictures = st.open_images(path) if as_they_are else st.load_images(path, renderer)
+    pictures: st.ImageSet | Originals
+    if not isinstance(renderer, FormulaRenderer):
+        pictures = st.open_images(path) if as_they_are else st.load_images(path, renderer)
+    elif as_they_are:
+        pictures = formulas.open_formulas(path, kind=getattr(options, "as"))
+    else:
+        pictures = load_pictures(path, renderer, getattr(options, "as"))
     readings = dict(zip(pictures.names, generator.readings(pictures, renderer), strict=True))
     readings |= dict.fromkeys(pictures.skipped, st.Reading(None, 0.0))
     unsure = 0
-    for name, (tree, confidence) in sorted(readings.items()):
+    for name, (tree, confidence) in sorted(readings.items(), key=lambda item: item[0].partition("#page=")[0]):
         shown = tree if confidence >= options.min_confidence else None
         unsure += shown is None
         line = FORMATS[options.format](generator.grammar, shown) if shown else ""
-        if options.format == "json":  # the root's own fields, and one more
-            line = (
-                f'{{"confidence": {confidence:.4f}, {line[1:]}'
-                if shown
-                else f'{{"confidence": {confidence:.4f}}}'
-            )
+        if options.format == "json":  # the root's own fields come last
+            fields = f'"confidence": {confidence:.4f}', json.dumps(place_of(name))[1:-1], line[1:-1]
+            line = f"{{{', '.join(filter(None, fields))}}}"
         print(f"{name}\t{line}" if options.names else line)
     if unsure:
         sys.stdout.flush()

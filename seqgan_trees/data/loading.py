@@ -48,13 +48,16 @@ def load_images(path: str | Path, renderer: Renderer, *, source_suffix: str = ".
 
 def open_images(path: str | Path) -> Originals:
     """Return the pictures that `load_images` would find, as they are, for a reader that needs no framing."""
+    with open_files(Path(path)) as files:
+        return originals_of(files, Path(path))
 
+
+def originals_of(files: Files, path: Path) -> Originals:
     def checked(opener: Opener) -> Opener:
         opener().load()
         return opener
 
-    with open_files(Path(path)) as files:
-        usable, skipped = _converted(files, Path(path), pictures_in(files), checked)
+    usable, skipped = _converted(files, path, pictures_in(files), checked)
     return Originals([*usable.values()], tuple(usable), skipped)
 
 
@@ -111,10 +114,10 @@ def _converted(
         results = sorted(_in_parallel(tried, _pages(files, set(names))), key=lambda result: result[0])
     skipped = {name: fault for name, fault in results if isinstance(fault, str)}
     if len(skipped) == len(results):
-        raise DataError(f"no picture in {path} can be used: {_summary(skipped)}")
+        raise DataError(f"no picture in {path} can be used: {summary(skipped)}")
     if skipped:
         count = f"{len(skipped):,} of the {len(results):,} pictures in {path}"
-        warnings.warn(f"{count} are left out: {_summary(skipped)}", stacklevel=4)
+        warnings.warn(f"{count} are left out: {summary(skipped)}", stacklevel=4)
     return {name: result for name, result in results if not isinstance(result, str)}, skipped
 
 
@@ -174,7 +177,7 @@ def _batch(contents: Iterable[Page]) -> Iterator[Page]:
             return
 
 
-def _summary(skipped: Mapping[str, str]) -> str:
+def summary(skipped: Mapping[str, str]) -> str:
     """Group the files by the first word of their fault."""
     kinds: dict[str, list[str]] = defaultdict(list)
     for name, fault in skipped.items():

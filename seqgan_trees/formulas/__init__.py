@@ -2,7 +2,7 @@
 
 from seqgan_trees.formulas.arxiv import LatexGrammar, arxiv_grammar
 from seqgan_trees.formulas.canvas import Canvas
-from seqgan_trees.formulas.corpus import load_formulas
+from seqgan_trees.formulas.corpus import load_formulas, open_formulas
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
 from seqgan_trees.formulas.presets import PRESETS, Preset
@@ -29,6 +29,7 @@ __all__ = [
     "arxiv_grammar",
     "build_fonts",
     "load_formulas",
+    "open_formulas",
     "stand_in_images",
     "stand_in_trees",
     "symbol_frequencies",

@@ -1,31 +1,36 @@
-"""Training data as a user has it: pictures of formulas, a list of their LaTeX, or whole papers."""
+"""Training data as a user has it: pictures of formulas, a list of their LaTeX, or papers as sources or PDFs."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
-from seqgan_trees.data import ImageSet
+from torch import Tensor
+
+from seqgan_trees.data import ImageSet, Originals, as_image_set
+from seqgan_trees.data.decoding import SUFFIXES
 from seqgan_trees.data.files import PACKING, Files, may_be_archive, open_files, suffix
-from seqgan_trees.data.loading import images_of, pictures_in
+from seqgan_trees.data.loading import images_of, originals_of, pictures_in
 from seqgan_trees.data.packed import Packed, pack
 from seqgan_trees.errors import ConfigError, DataError, GrammarError
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.lists import read_list
 from seqgan_trees.formulas.omissions import Omissions
 from seqgan_trees.formulas.papers import Found, Macros, Preamble, figures, is_paper, of_file, of_papers
+from seqgan_trees.formulas.pdfs import crops_of, pdfs_in
 from seqgan_trees.grammar import Grammar, Tree
 
 DRAWN_AT_ONCE = 2000
 FIGURES_A_FORMULA = 4  # that papers have at most
 FEW_STRAYS = 5  # pictures, such as a logo, that may lie beside papers which do not show them
-Kind = Literal["pictures", "papers", "list"]
+Kind = Literal["pictures", "papers", "list", "pdfs"]
 
 
 def load_formulas(
     path: str | Path, renderer: FormulaRenderer, *, kind: Kind | None = None, macros: Macros | None = None
 ) -> ImageSet:
-    """Load pictures, or else parse and draw sources: a file that lists formulas, or LaTeX papers.
+    """Load pictures or the displays of PDFs, or else parse and draw a list of formulas or LaTeX papers.
 
     Papers are .tex files, source archives, or a folder or an archive of either. By default the `kind` is what
     the path holds, and where it could be either, that is an error.
@@ -38,6 +43,8 @@ def load_formulas(
     preamble = Preamble(macros)
     with open_files(path := Path(path)) as files:
         pictures, formulas = pictures_in(files), None
+        if kind == "pdfs" or (not kind and _are_pdfs(files, path, pictures + _sources(files))):
+            return _framed(crops_of(files, path), renderer)
         if not kind and pictures:
             formulas = _formulas_beside(pictures, files, path, preamble)
             kind = "papers" if formulas else "pictures"
@@ -52,6 +59,55 @@ def load_formulas(
         return _drawn(((place, formula, "") for place, formula in listed), path, renderer)
     is_main = suffix(path.name) == ".tex" and path.is_file()
     return _drawn(formulas or (of_file if is_main else of_papers)(path, preamble), path, renderer)
+
+
+def open_formulas(path: str | Path, *, kind: Literal["pictures", "pdfs"] | None = None) -> Originals:
+    """Return pictures as `open_images` does, or those of the displayed formulas in PDFs.
+
+    The name of such a formula tells its place, as in `paper.pdf#page=3&box=72,310,280,334`.
+    """
+    if kind not in (None, "pictures", "pdfs"):
+        raise ConfigError(f"kind must be pictures or pdfs, not {kind!r}")
+    with open_files(path := Path(path)) as files:
+        if kind == "pdfs" or (not kind and _are_pdfs(files, path, pictures_in(files))):
+            return crops_of(files, path)
+        return originals_of(files, path)
+
+
+def load_pictures(path: str | Path, renderer: FormulaRenderer, kind: Kind | None) -> ImageSet:
+    """Load pictures or PDFs, whatever LaTeX lies beside them."""
+    with open_files(path := Path(path)) as files:
+        kind = kind or ("pdfs" if _are_pdfs(files, path, pictures_in(files)) else "pictures")
+    return load_formulas(path, renderer, kind=kind)
+
+
+def _framed(crops: Originals, renderer: FormulaRenderer) -> ImageSet:
+    real = ImageSet(cast(Tensor, crops), names=crops.names, skipped=crops.skipped)
+    return as_image_set(real, renderer, renderer.grammar)
+
+
+def _sources(files: Files) -> list[str]:
+    """Return the LaTeX files and what may be archives of them. arXiv's have digits in their names."""
+    archives = (
+        name for name in files if may_be_archive(name) and re.search(r"[.\d]", posixpath.basename(name))
+    )
+    return [*archives, *(name for name in files if suffix(name) == ".tex")]
+
+
+def _are_pdfs(files: Files, path: Path, others: list[str]) -> bool:
+    """Whether PDFs are the data. Beside `others` they may be figures, or what was made of those."""
+    pdfs = pdfs_in(files)
+    if not pdfs or not (others := [*set(others) - set(pdfs)]):
+        return bool(pdfs)
+    stems = {posixpath.splitext(name)[0] for name in others}
+    apart = [name for name in pdfs if posixpath.splitext(name)[0] not in stems]
+    has_latex = any(suffix(name) not in SUFFIXES for name in others)
+    if apart and (count := len(apart) - len(figures(apart, files))) >= len(others) + FEW_STRAYS * has_latex:
+        raise DataError(
+            f"{path} holds both PDFs ({count:,}) and pictures or LaTeX ({len(others):,}), and either could be "
+            "the data; choose with --as pdfs, --as pictures or --as papers, or in Python with kind="
+        )
+    return False
 
 
 def _formulas_beside(pictures: list[str], files: Files, path: Path, preamble: Preamble) -> list[Found]:

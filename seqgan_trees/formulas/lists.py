@@ -19,7 +19,8 @@ from seqgan_trees.grammar.tree import assemble
 
 COLUMNS = "latex", "formula", "equation", "tex", "text", "label"  # a table's first of these counts
 PICTURE_NAME = re.compile(
-    rf"^[^\t]*\.(?:{'|'.join(end[1:] for end in SUFFIXES)})(?:#\d+)?(?:\t|$)", re.IGNORECASE
+    rf"^[^\t]*(?:\.(?:pdf|{'|'.join(end[1:] for end in SUFFIXES)})(?:#\d+)?|#page=[\w&=,]+)(?:\t|$)",
+    re.IGNORECASE,
 )
 JSON_LIST = re.compile(r'\s*\[\s*\{?\s*"')
 JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
@@ -110,7 +111,9 @@ def _records(records: dict[str, Any], path: Path, grammar: Grammar) -> Listed:
                 yield place, grammar.from_json(json.dumps(fields.get("tree", record)))
             elif texts:
                 yield from [(place, texts[0])] * bool(texts[0].strip())
-            elif fields.keys() != {"confidence"}:  # as `read` prints where it is unsure
+            elif fields.keys() - {"file", "page", "box"} != {
+                "confidence"
+            }:  # as `read` prints where it is unsure
                 raise GrammarError("it has no text under the key latex or formula")
         except GrammarError as error:
             raise DataError(f"{place} of {path}: {error}") from None

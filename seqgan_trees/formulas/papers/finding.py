@@ -27,7 +27,7 @@ def of_file(path: Path, preamble: Preamble) -> list[Found]:
 def is_paper(name: str, read: Callable[[], bytes]) -> bool:
     """Whether a file that comes alone is one. A paper that arXiv has no source of comes as a PDF."""
     if (content := bytes_of(read) or b"").startswith(b"%PDF"):
-        raise DataError(f"{name} is a PDF, and pictures or LaTeX are needed")
+        raise DataError(f"{name} is a PDF, and not LaTeX")
     return suffix(name) == ".tex" or bool(DOCUMENT.search(decoded(content[:LONGEST_SOURCE], "replace")))
 
 
