@@ -1,4 +1,4 @@
-"""Training data as a user has it: pictures of formulas, a list of their LaTeX, or papers as sources or PDFs."""
+"""Training data as a user has it: pictures of formulas, a list of their LaTeX, papers, or PDFs."""
 
 import posixpath
 import re
@@ -104,8 +104,8 @@ def _are_pdfs(files: Files, path: Path, others: list[str]) -> bool:
     has_latex = any(suffix(name) not in SUFFIXES for name in others)
     if apart and (count := len(apart) - len(figures(apart, files))) >= len(others) + FEW_STRAYS * has_latex:
         raise DataError(
-            f"{path} holds both PDFs ({count:,}) and pictures or LaTeX ({len(others):,}), and either could be "
-            "the data; choose with --as pdfs, --as pictures or --as papers, or in Python with kind="
+            f"{path} holds both PDFs ({count:,}) and pictures or LaTeX ({len(others):,}), and either could "
+            "be the data; choose with --as pdfs, --as pictures or --as papers, or in Python with kind="
         )
     return False
 

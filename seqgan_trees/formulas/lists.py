@@ -22,6 +22,7 @@ PICTURE_NAME = re.compile(
     rf"^[^\t]*(?:\.(?:pdf|{'|'.join(end[1:] for end in SUFFIXES)})(?:#\d+)?|#page=[\w&=,]+)(?:\t|$)",
     re.IGNORECASE,
 )
+PLACE = {"file", "page", "box"}  # of a formula in a PDF
 JSON_LIST = re.compile(r'\s*\[\s*\{?\s*"')
 JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
 
@@ -111,9 +112,7 @@ def _records(records: dict[str, Any], path: Path, grammar: Grammar) -> Listed:
                 yield place, grammar.from_json(json.dumps(fields.get("tree", record)))
             elif texts:
                 yield from [(place, texts[0])] * bool(texts[0].strip())
-            elif fields.keys() - {"file", "page", "box"} != {
-                "confidence"
-            }:  # as `read` prints where it is unsure
+            elif fields.keys() - PLACE != {"confidence"}:  # as `read` prints where it is unsure
                 raise GrammarError("it has no text under the key latex or formula")
         except GrammarError as error:
             raise DataError(f"{place} of {path}: {error}") from None

@@ -1,6 +1,6 @@
 """The displayed formulas of PDFs, as pictures.
 
-PDF ─document→ glyphs and rules ─lines→ lines ─rows→ their words and maths ─displays→ boxes ─cropping→ pictures
+PDF ─document→ glyphs and rules ─lines→ lines ─rows→ words and maths ─displays→ boxes ─cropping→ pictures
 """
 
 from seqgan_trees.formulas.pdfs.cropping import crops_of, pdfs_in, place_of

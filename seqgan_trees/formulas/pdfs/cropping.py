@@ -16,6 +16,7 @@ from seqgan_trees.data.files import DAMAGE, PACKING, Files, may_be_archive, suff
 from seqgan_trees.data.loading import summary
 from seqgan_trees.errors import DataError
 from seqgan_trees.formulas.pdfs.displays import Layout, displays_of, layout_of
+lazy from seqgan_trees.formulas.pdfs.document import opened  # it loads PDFium
 
 PIXELS_AN_EM = 200 / 72.27 * 10  # as 10 pt has at 200 dpi, whatever the paper's font
 MARGIN = 48  # pixels of paper around a crop, which so lies centred on a page of its own
@@ -69,8 +70,6 @@ def crops_of(files: Files, path: Path) -> Originals:
 
 def _of_pdf(name: str, read: Callable[[], bytes]) -> tuple[dict[str, bytes], dict[str, str]]:
     """Return a PNG file for each display, and the reason for each page that is left out."""
-    from seqgan_trees.formulas.pdfs.document import opened  # only now, since it loads PDFium
-
     try:
         content = read()
     except DAMAGE as error:

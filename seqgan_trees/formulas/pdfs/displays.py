@@ -1,6 +1,6 @@
 """Which lines of a paper are displayed formulas: those with maths that stand apart from its paragraphs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from enum import Enum, auto
 from itertools import pairwise
 from statistics import median
@@ -53,18 +53,19 @@ def displays_of(layouts: list[Layout]) -> list[list[Row]]:
     prose = [row for layout in layouts for row in layout.rows if row.is_prose]
     steps = [b.baseline - a.baseline for a, b in pairwise(prose) if b.baseline > a.baseline]
     em = median(row.em for row in prose) if prose else 0
-    lines = [row.box for row in prose[:: 1 + len(prose) // SAMPLED]]
-    body = Body(lines, em, median(steps) if steps else 1.2 * em)
+    lines = _justified([row.box for row in prose])
+    body = Body(lines[:: 1 + len(lines) // SAMPLED], em, median(steps) if steps else 1.2 * em)
     return [_of_page(layout, body) for layout in layouts]
 
 
 def _of_page(layout: Layout, body: Body) -> list[Row]:
     rows, prose = layout.rows, [row.box for row in layout.rows if row.is_prose]
     tables, figures = _tables(layout), _figures(layout.drawings, prose)
+    justified = _justified(prose)
     verdicts: list[Verdict] = []
     paragraph, is_full = None, False  # the line above if it is text, and whether it fills its column
     for row in rows:
-        left, right = _margins(row.box, prose, body)
+        left, right = _margins(row.box, justified, body)
         indent, rest = (row.box.left - left) / row.em, (right - row.box.right) / row.em
         is_numbered = row.number_gap is not None and row.wordiness < (1 if row.number_gap > 1.5 else WORDY)
         runs_on = (
@@ -113,8 +114,16 @@ def _verdict(row: Row, indent: float, rest: float, body: Body) -> Verdict:
 def _runs_on(above: Row, is_full: bool, row: Row, body: Body) -> bool:
     """Whether a line continues a paragraph: at its usual distance, or as close as its height allows."""
     step, gap = row.baseline - above.baseline, row.box.top - above.box.bottom
-    is_close = step < 1.1 * body.leading or (is_full and gap < 0.2 * row.em)
+    is_flush = abs(row.box.left - above.box.left) < FLUSH * row.em
+    is_close = step < 1.1 * body.leading or ((is_full or is_flush) and gap < 0.2 * row.em)
     return step > 0 and is_close and row.box.left < above.box.left + DEEPEST_INDENT * row.em
+
+
+def _justified(prose: list[Rect]) -> list[Rect]:
+    """Return the lines that end where others do, unless the text is ragged."""
+    ends = Counter(round(line.right) for line in prose)
+    full = [line for line in prose if ends[round(line.right)] > 1 + len(prose) / 20]
+    return full if 3 * len(full) > len(prose) else prose
 
 
 def _margins(box: Rect, prose: list[Rect], body: Body) -> tuple[float, float]:

@@ -56,7 +56,7 @@ class Document:
             return _Survey(page, text).page()
 
     def crops(self, index: int, parts: list[tuple[Rect, float]]) -> list[Image.Image]:
-        """Draw these parts of a page in grey, each at so many pixels a point, and without the frames of links."""
+        """Draw these parts of a page in grey, each at so many pixels a point."""
         if sum((box.width * scale + 3) * (box.height * scale + 3) for box, scale in parts) > MOST_PIXELS:
             raise DataError(f"oversized: its formulas take over {MOST_PIXELS:,} pixels")
         with closing(self._pdf[index]) as page:

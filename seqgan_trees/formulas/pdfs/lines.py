@@ -9,7 +9,7 @@ from seqgan_trees.formulas.pdfs.marks import Mark, Rect
 # Distances are in ems.
 WIDEST_SPACE = 0.45  # within a run; amsmath leaves at least 0.5 before a number
 WIDEST_LABEL_GAP = 0.8  # between an item's number and its text
-WIDEST_JUMP = 4  # to another baseline of the same line
+NEXT_TO, WIDEST_JUMP = 1.5, 4  # to another baseline of the same line
 TOUCHING, GRAZING = 0.03, 0.35
 SCRIPT_SIZE = 0.85  # of the line's font, below which a glyph is a script's
 SCRIPT_GAP = 0.7  # between a limit, an accent or a label and its line
@@ -133,10 +133,11 @@ def _add(lines: list[Line], run: Line) -> None:
 
 def _is_level(run: Line, line: Line) -> bool:
     em, overlap = max(run.size, line.size), -line.box.gap_down(run.box)
-    if run.box.left < line.box.right - WIDEST_JUMP * em:  # it may be the next line, and graze this one
-        return overlap > min(GRAZING * em, run.box.height / 2, line.box.height / 2)
-    if overlap < -TOUCHING * em or run.box.left < line.box.right + WIDEST_JUMP * em:
+    jump = run.box.left - line.box.right
+    if overlap < -TOUCHING * em or -WIDEST_JUMP * em <= jump <= NEXT_TO * em:
         return overlap >= -TOUCHING * em
+    if jump < WIDEST_JUMP * em:  # it may be the next line, and graze this one
+        return overlap > min(GRAZING * em, run.box.height / 2, line.box.height / 2)
     baselines = {round(mark.baseline, 1) for mark in line.marks[-PARTS:]}
     return any(round(mark.baseline, 1) in baselines for mark in run.glyphs[-PARTS:])
 
@@ -156,8 +157,8 @@ def _can_belong(line: Line, host: Line) -> bool:
     em = host.size
     is_slight = line.size < SCRIPT_SIZE * em or line.box.height < FLATTEST_LETTER * em <= host.box.height
     reach = (SCRIPT_GAP if line.size else GRAZING) * em  # a footnote's rule lies further off than an overline
-    is_near = host.box.gap_down(line.box) < reach and host.box.gap_across(line.box) < em / 2
-    return is_slight and is_near and host is not line
+    is_centred = host.box.left - em < line.box.left + line.box.width / 2 < host.box.right + em
+    return is_slight and is_centred and host.box.gap_down(line.box) < reach and host is not line
 
 
 def _place(number: Line, neighbours: list[Line], follows_stop: bool) -> None:
