@@ -28,10 +28,12 @@ BODY = r"""
 \begin{equation} \red{E = mc^2} \end{equation} PROSE
 \[ \red{\sum_{i=1}^n \frac{x_i}{1 + \sqrt{y_i}}} \] PROSE
 
-So \[ \red{\bigg\| \int_0^1 f(t) \, dt \bigg\| \le 1} \] PROSE
+So \[ \red{\bigg\| \int_0^1 f(t) \, dt \bigg\| \le 1 \pmod 4} \] PROSE
 \begin{align} \red{a} &\red{{}= b + c} \\ &\red{{}\le \frac{d}{2}} \tag{A.2b} \end{align} PROSE
 \begin{itemize} \item $a + b = c$ \item $f(x) \le g(x)$ for all $x$ \end{itemize} PROSE
-\begin{center}\begin{tabular}{cc} \hline $n=1$ & $x^2$ \\ $n=2$ & $y^2$ \\ \hline \end{tabular}\end{center}
+\begin{center}\begin{tabular}{cc}
+  \hline $n = 1$ & $x^2 + 2 x y + y^2$ \\ $n = 2$ & $y^2$ \\ \hline
+\end{tabular}\end{center}
 \newpage PROSE PROSE
 \begin{equation} \red{A = \begin{pmatrix} 1 & 2 \\ 3 & 4 \\ 5 & 6 \end{pmatrix}} \end{equation} PROSE
 \[ \red{f(x) = \begin{cases} 0 & \text{if } x<0 \\ \underbrace{x + 1}_{y} & \text{else} \end{cases}} \] PROSE

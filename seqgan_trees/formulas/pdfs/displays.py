@@ -91,9 +91,12 @@ def _of_page(layout: Layout, body: Body) -> list[Row]:
 
 def _verdict(row: Row, indent: float, rest: float, body: Body) -> Verdict:
     """Judge a line with maths and no number by its words, and by its distances from the two margins."""
-    is_centred = min(indent, rest) > 2 * FLUSH and -2 * FLUSH < indent - rest < DEEPEST_INDENT
+    slack = (
+        DEEPEST_INDENT if indent > 2 * DEEPEST_INDENT else 2 * FLUSH
+    )  # a paragraph's indent is no centring
+    is_centred = min(indent, rest) > 2 * FLUSH and -slack < indent - rest < DEEPEST_INDENT
     is_at_margin = indent < DEEPEST_INDENT and not is_centred
-    is_tall = row.box.height > TALL * row.em and row.has_relation and indent > FLUSH
+    is_tall = row.box.height > TALL * row.em and (row.has_relation or not row.words) and indent > FLUSH
     is_wordy = row.wordiness > (VERY_WORDY if row.has_relation and (is_centred or is_tall) else WORDY)
     is_sentence = row.starts_with_word and row.words > 2 and (is_wordy or indent < DEEPEST_INDENT)
     starts_as_text = row.starts_with_label or row.starts_with_word or (row.words > 1 and rest > -FLUSH)
@@ -102,11 +105,8 @@ def _verdict(row: Row, indent: float, rest: float, body: Body) -> Verdict:
     if is_wordy:
         return Verdict.TEXT if indent < 2 * DEEPEST_INDENT else Verdict.DOUBTFUL
     is_slight = row.glyphs < FEWEST_GLYPHS or (row.em < SMALLEST * body.em and not row.has_relation)
-    if (
-        is_slight
-        or row.starts_with_label
-        or not (row.has_relation or (is_centred and row.widest_gap < CELL_GAP))
-    ):
+    stands_apart = (is_centred or is_tall) and row.widest_gap < CELL_GAP
+    if is_slight or row.starts_with_label or not (row.has_relation or stands_apart):
         return Verdict.DOUBTFUL
     return Verdict.DISPLAY
 

@@ -1,6 +1,7 @@
 """From a page's marks to its lines. A line has its fractions, limits and matrices, but not its number."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
@@ -14,10 +15,11 @@ TOUCHING, GRAZING = 0.03, 0.35
 SCRIPT_SIZE = 0.85  # of the line's font, below which a glyph is a script's
 SCRIPT_GAP = 0.7  # between a limit, an accent or a label and its line
 FLATTEST_LETTER = 0.4
-LONGEST_OVERLINE = 8
+LONGEST_OVERLINE, LONGEST_LIMIT = 8, 10
 USUAL = 0.93  # the share of a page's glyphs that are no larger than its text
 NEARBY, PARTS = 4, 200  # lines that a run may belong to, and runs that half a fraction may have
-NUMBER = re.compile(r"\((?:(?=.*[\d*∗†⋆?])[\w.*∗†⋆?'′’–-]{1,9}|[A-Z][\w.-]{1,7}|[ivx]{2,4})\)")  # noqa: RUF001
+TOMBSTONES, BIG_OPERATORS = frozenset("□■∎"), frozenset("∑∏∫")
+NUMBER = re.compile(r"\((?!mod)(?:(?=.*[\d*∗†⋆?])[\w.*∗†⋆?'′’–-]{1,9}|[A-Z][\w.-]{1,7}|[ivx]{2,4})\)")  # noqa: RUF001
 
 
 @dataclass(eq=False)
@@ -33,6 +35,10 @@ class Line:
     def glyphs(self) -> list[Mark]:
         return [mark for mark in self.marks if mark.size]
 
+    @property
+    def text(self) -> str:
+        return "".join(mark.text for mark in self.marks)
+
     def take(self, other: "Line") -> None:
         self.marks += other.marks
         self.box, self.size = Rect.around((self.box, other.box)), max(self.size, other.size)
@@ -41,10 +47,11 @@ class Line:
 def lines_of(marks: list[Mark]) -> tuple[list[Line], list[Rect]]:
     """Return the lines in the order of drawing, and the long rules that are part of none."""
     lines: list[Line] = []
-    # Some fonts get their big operators by scaling, which must not make scripts of all else.
     sizes = sorted(mark.size for mark in marks if mark.size)
     em = sizes[int(USUAL * len(sizes))] if sizes else 0
-    runs = _runs([mark._replace(size=em) if mark.size > em else mark for mark in marks])
+    runs = _runs([*_unscaled(marks, em)])
+    if len(runs) > 1 and _is_page_number(runs[-1], runs[-2]):
+        runs.pop()
     bars = {
         at
         for at, run in enumerate(runs)
@@ -58,8 +65,10 @@ def lines_of(marks: list[Mark]) -> tuple[list[Line], list[Rect]]:
     }
     numbers, rules = [], []
     for at, run in enumerate(runs):
-        if NUMBER.fullmatch("".join(mark.text for mark in run.marks)):
+        if NUMBER.fullmatch(run.text):
             numbers.append(at)
+        elif _ends_proof(run, runs[max(0, at - 1) : at + 2]):
+            continue
         elif not run.size and run.box.span in spans:
             rules.append(run.box)
         else:  # a bar reaches out to both parts of its fraction
@@ -74,6 +83,14 @@ def lines_of(marks: list[Mark]) -> tuple[list[Line], list[Rect]]:
     return [line for line in lines if line.size], rules
 
 
+def _unscaled(marks: list[Mark], em: float) -> Iterator[Mark]:
+    """Some fonts get their big operators by scaling, which must not make scripts of all else."""
+    for at, mark in enumerate(marks):
+        around = marks[max(0, at - PARTS) : at + PARTS] if mark.text in BIG_OPERATORS else ()
+        largest = min(em, max((other.size for other in around if other.text.isalnum()), default=em))
+        yield mark._replace(size=largest) if mark.size > largest else mark
+
+
 def _runs(marks: list[Mark]) -> list[Line]:
     """A run is a rule, or glyphs that follow each other on one baseline. A number is one by itself."""
     runs: list[list[Mark]] = []
@@ -85,6 +102,18 @@ def _runs(marks: list[Mark]) -> list[Line]:
         else:
             runs.append([mark])
     return [Line(run, Rect.around(mark.box for mark in run), max(mark.size for mark in run)) for run in runs]
+
+
+def _is_page_number(last: Line, before: Line) -> bool:
+    """Close below a display, it would pass for a limit."""
+    return last.text.isdigit() and last.box.top > before.box.bottom + GRAZING * last.size
+
+
+def _ends_proof(run: Line, around: list[Line]) -> bool:
+    if run.text not in TOMBSTONES:
+        return False
+    near = (other.box for other in around if other is not run and other.box.gap_down(run.box) < 0)
+    return all(box.gap_across(run.box) > NEXT_TO * run.size for box in near)
 
 
 def _is_bar(rule: Rect, before: list[Line], after: list[Line]) -> bool:
@@ -158,7 +187,10 @@ def _can_belong(line: Line, host: Line) -> bool:
     is_slight = line.size < SCRIPT_SIZE * em or line.box.height < FLATTEST_LETTER * em <= host.box.height
     reach = (SCRIPT_GAP if line.size else GRAZING) * em  # a footnote's rule lies further off than an overline
     is_centred = host.box.left - em < line.box.left + line.box.width / 2 < host.box.right + em
-    return is_slight and is_centred and host.box.gap_down(line.box) < reach and host is not line
+    if host is line or not (is_slight and is_centred and host.box.gap_down(line.box) < reach):
+        return False
+    is_large = line.box.width > LONGEST_LIMIT * em and line.box.height > SCRIPT_SIZE * em
+    return not is_large or widest_gap([mark.box for mark in line.marks]) > em  # or it is a shrunk display
 
 
 def _place(number: Line, neighbours: list[Line], follows_stop: bool) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from functools import lru_cache
 from statistics import median_low
 from typing import NamedTuple
@@ -11,20 +12,22 @@ from seqgan_trees.formulas.pdfs.marks import Rect
 from seqgan_trees.formulas.spellings import FUNCTIONS, FUNCTIONS_WITH_LIMITS
 
 MATHS_FONT = re.compile(
-    r"math|symbol|cm(?:mi|b?sy|ex)|ms[ab]m|[tp]xb?(?:mi|sy|ex)|mt\d?(?:mi|sy|ex)|^eu[frse]|rsfs|bbold|dsrom",
+    r"math|sym|cm(?:mi|b?sy|ex)|ms[ab]m|[tp]xb?(?:mi|sy|ex)|mt\d?(?:mi|sy|ex)|^eu[frse]|rsfs|bbold|dsrom",
     re.IGNORECASE,
 )
 TYPEWRITER_FONT = re.compile(r"mono|courier|cm[is]*l?tt|sftt|[tp]xtt|consol|NimbusMon", re.IGNORECASE)
 NAMES = frozenset(f"{FUNCTIONS} {FUNCTIONS_WITH_LIMITS} argmin argmax limsup liminf mod".split())
 RELATIONS = frozenset("=<>≤≥≠≈≡∼≃≅∝∈⊂⊆→↦⇒⇔≪≫≲≳≜")  # noqa: RUF001
-BULLETS = "•", "◦", "▷"
+BULLETS = "•", "◦", "▷", "\x88"  # the last is that of a bitmap font
 # In a line's spelling, each glyph that only maths has is a $.
 WORD = re.compile(r"[^\W\d_]{3,}|\b(?:a[nst]|b[ey]|i[fnst]|o[fnr]|so|to|we)\b", re.IGNORECASE)
 LABEL = re.compile(
     rf"(?:[(\[]?(?:\d{{1,3}}|[a-zA-Z]\d?|[ivx]{{1,4}})(?:\.\w+)*[).:\]]|[{''.join(BULLETS)}–]) "  # noqa: RUF001
+    r"|\d{1,2}(?:\.\d+)* [A-Z][a-z]"  # a section's
 )
 CAPTION = re.compile(r"(?:fig(?:ure|\.)|table) ?[\dIVX]", re.IGNORECASE)
 WORD_GAP = 0.2  # ems
+LEVELS_AN_EM = 2  # baselines that are told apart
 
 
 class Row(NamedTuple):
@@ -57,11 +60,10 @@ def row_of(line: Line) -> Row:
     main = [
         mark for mark in glyphs if mark.size >= SCRIPT_SIZE * em or abs(mark.baseline - baseline) < 0.05 * em
     ]
-    spelling, right = "", 0.0
+    levels = defaultdict(list)  # the parts of a fraction must not mingle into words
     for mark in sorted(main):
-        spelling += " " * (mark.box.left - right > WORD_GAP * em) + _spelled(mark.text, mark.font)
-        right = max(right, mark.box.right)
-    spelling = spelling.lstrip()
+        levels[round(LEVELS_AN_EM * (mark.baseline - baseline) / em)].append(mark)
+    spelling = " ".join(_spelling(level, em) for level in levels.values())
     words = [word for word in WORD.finditer(spelling) if word[0] not in NAMES]
     is_code = 2 * sum(bool(TYPEWRITER_FONT.search(mark.font)) for mark in main) > len(main)
     return Row(
@@ -79,6 +81,14 @@ def row_of(line: Line) -> Row:
         has_maths=not is_code and ("$" in spelling or len(main) < len(glyphs)),
         has_relation=any(mark.text in RELATIONS for mark in main),
     )
+
+
+def _spelling(marks: list[Mark], em: float) -> str:
+    spelling, right = "", marks[0].box.left
+    for mark in marks:
+        spelling += " " * (mark.box.left - right > WORD_GAP * em) + _spelled(mark.text, mark.font)
+        right = max(right, mark.box.right)
+    return spelling
 
 
 @lru_cache(4096)
