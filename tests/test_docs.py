@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from contextlib import contextmanager
 from itertools import combinations
@@ -19,6 +20,7 @@ from toys import needs_tex, torchrun
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_TEX = "data", "formulas"
 BLOCK = re.compile(r"^```(.*)\n((?s:.*?))^```", re.MULTILINE)
 
 
@@ -40,7 +42,7 @@ def suppress_failed_training():
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, id=page.name, marks=[needs_tex] * (page.stem == "formulas")) for page in PAGES],
+    [pytest.param(page, id=page.name, marks=[needs_tex] * (page.stem in WITH_TEX)) for page in PAGES],
 )
 def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
@@ -49,6 +51,9 @@ def test_the_code_in_the_docs_runs(page, pictures, tmp_path, monkeypatch):
     shutil.copytree(pictures, "images")
     shutil.copy(ROOT / "docs/images/screenshot.png", tmp_path)
     Path("paper.tex").write_text(r"\[x \in \R\] \[y = \odd{x}\]")
+    if "article.pdf" in text:
+        article = r"\documentclass{article}\begin{document}\[E = mc^2\]\end{document}"
+        subprocess.run(["pdflatex", "-jobname=article", article], check=True)
     for language, block in BLOCK.findall(text):
         block = re.sub(r"minutes([= ]+)\d+", r"iterations\g<1>2", block)
         if language == "python":

@@ -111,7 +111,7 @@ def test_a_folder_or_an_archive_of_pdfs_is_training_data(tmp_path, paper, arxiv)
 
 
 def test_pdfs_beside_other_data_are_chosen_by_kind(tmp_path, paper, arxiv):
-    assert formulas.load_formulas(paper.parent, formulas.TypesetRenderer(arxiv), macros={}).trees
+    assert formulas.load_formulas(paper.parent, formulas.TypesetRenderer(arxiv)).trees
     shutil.copy(paper, tmp_path)
     formulas.open_formulas(paper)[0].save(tmp_path / "one.png")
     with pytest.raises(st.DataError, match="--as pdfs"):
@@ -132,6 +132,12 @@ def scan(paper, path):
     pdfium.PdfDocument(paper)[0].render().to_pil().convert("L").save(path)
 
 
+def scan_with_unseen_text(paper, path):
+    pdfium.PdfDocument(paper)[0].render().to_pil().save(path.with_name("scan.png"))
+    picture = r"\pdfximage{scan.png}\vbox to 0pt{\vss\rlap{\hskip-1.8in\pdfrefximage\pdflastximage}\vss}"
+    typeset(path, rf"{picture} \pdfliteral direct{{3 Tr}} {PROSE * 3} \[a = b\]")
+
+
 def encrypt(paper, path):
     options = "-q -sDEVICE=pdfwrite -sOwnerPassword=a -sUserPassword=b".split()
     subprocess.run(["gs", *options, "-o", path, paper], check=True)
@@ -141,6 +147,7 @@ def encrypt(paper, path):
     ("make", "message"),
     [
         (scan, "scanned"),
+        (scan_with_unseen_text, "scanned"),
         (encrypt, "encrypted"),
         (lambda paper, path: path.write_bytes(paper.read_bytes()[:-2000]), "damaged"),
         (lambda paper, path: path.write_text("<html>Not found</html>"), "damaged"),
