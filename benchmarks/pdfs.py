@@ -29,13 +29,13 @@ COLOURING = r"""
 \makeatletter
 \newcount\displays
 \def\Paint#1{\pdfcolorstack0 set{#1 rg}}
-\protected\def\Begin{\global\advance\displays1
+\protected\def\DisplayOn{\global\advance\displays1
   \Paint{\fpeval{floor(\displays/256)/255} \fpeval{(\displays-256*floor(\displays/256))/255} 0.2}}
-\protected\def\End{\Paint{0 0 0}}
+\protected\def\DisplayOff{\Paint{0 0 0}}
 \def\Number#1{\pdfcolorstack0 push{0 0 0.4 rg}#1\pdfcolorstack0 pop}
-\@for\name:=equation,align,alignat,flalign,gather,multline,eqnarray,IEEEeqnarray,dmath\do{
-  \AddToHook{env/\name/begin}{\Begin}\AddToHook{env/\name*/begin}{\Begin}
-  \AddToHook{env/\name/end}{\End}\AddToHook{env/\name*/end}{\End}}
+\@for\name:=equation,align,alignat,flalign,gather,multline,eqnarray,IEEEeqnarray,dmath,numcases,subnumcases\do{
+  \AddToHook{env/\name/begin}{\DisplayOn}\AddToHook{env/\name*/begin}{\DisplayOn}
+  \AddToHook{env/\name/end}{\DisplayOff}\AddToHook{env/\name*/end}{\DisplayOff}}
 \def\@missingfileerror#1#2{}
 \PassOptionsToPackage{demo}{graphicx}
 \AddToHook{begindocument/before}{\RequirePackage{amsmath,color}\Font}
@@ -54,7 +54,9 @@ def typeset(paper: Path, pdf: Path, font: str) -> None:
     folder, main = shutil.copytree(paper, pdf.with_suffix(""), dirs_exist_ok=True), None
     for file in sorted(folder.rglob("*.tex"), key=lambda file: file.stat().st_size):
         text = file.read_text("latin-1")
-        text = DOLLARS.sub(lambda found: rf"\Begin$${found[1]}\End$$" if found[1] else found[0], text)
+        text = DOLLARS.sub(
+            lambda found: rf"\DisplayOn$${found[1]}\DisplayOff$$" if found[1] else found[0], text
+        )
         if found := CLASS.search(text):
             main = file
             if subprocess.run(["kpsewhich", f"{found[1]}.cls"], capture_output=True).returncode:

@@ -7,22 +7,22 @@ from itertools import pairwise, product
 from typing_extensions import override
 
 from seqgan_trees.errors import ParseError
-from seqgan_trees.formulas import latex, spellings
+from seqgan_trees.formulas import latex, spellings, unpaired
 from seqgan_trees.formulas.grouping import Grouping
-from seqgan_trees.formulas.hints import OPERATORS, PREFIXES, preferred_symbols
+from seqgan_trees.formulas.hints import NO_TEXT, OPERATORS, PREFIXES, preferred_symbols, seen
 from seqgan_trees.grammar import Symbol, Tree, TypedGrammar
 from seqgan_trees.grammar.parsing import Lexeme, Option, Parser, TemplateParser
 from seqgan_trees.grammar.symbol import Candidates
 from seqgan_trees.grammar.transcription import Draft, Transcription
 
 HOLE_LETTER = "\N{LATIN LETTER GLOTTAL STOP}"  # as a letter, a hole keeps the font around it
-NO_TEXT = ""  # before the first lexeme and after the last
 CELL_ENDS = {"&", r"\\", r"\end"}
 # An operand may be missing after the first of these, and before the second.
 STARTS = {NO_TEXT, "{", "}", ",", "&", r"\\", ".", r"\atop", *spellings.OPENERS}
 ENDS = {NO_TEXT, "}", ",", ".", ";", r"\right", r"\atop", *CELL_ENDS, *spellings.CLOSERS}
-UNSEEN = {*latex.SPACES, *latex.STYLES}
-LAST_TRIED = {"typed_divergence", *dict(spellings.entries(spellings.UNPAIRED))}
+# In `|a|_p |b|_p` the second bar closes the first, and evaluates nothing.
+EVALUATIONS = "at", "mid_at", *(f"{size}_at" for size in spellings.SIZES)
+LAST_TRIED = {"typed_divergence", *EVALUATIONS, *dict(spellings.entries(spellings.UNPAIRED))}
 SIGNED_DIVISORS = set(product(("/", r"\div"), PREFIXES))
 WIDE_SPACES = r"\quad", r"\qquad"
 LIMITS = r"\limits", r"\nolimits"
@@ -46,7 +46,7 @@ class LatexGrammar(TypedGrammar):
 
 
 class _LatexParser(TemplateParser):
-    """Follows `hints.py`. Where that leads nowhere, it adds a `{}` or leaves out a space."""
+    """Follows `hints.py`. Failing that, it adds a `{}`, leaves out a space or unpairs brackets."""
 
     def __init__(self, transcription: Transcription, candidates: Candidates) -> None:
         super().__init__(transcription, latex.lex, last=LAST_TRIED)
@@ -64,6 +64,14 @@ class _LatexParser(TemplateParser):
     def parse(self, lexemes: list[Lexeme], text: str) -> Tree:
         if self._stand_ins:
             lexemes = [Lexeme(self._stand_ins.get(own, own), position) for own, position in lexemes]
+        try:
+            return self._read(lexemes, text)
+        except ParseError:
+            if r"\mathopen" not in self.known or not (marked := unpaired.marked(lexemes, text)):
+                raise
+        return self._read(marked, text)
+
+    def _read(self, lexemes: list[Lexeme], text: str) -> Tree:
         texts, hints = [*(own for own, _ in lexemes), NO_TEXT], preferred_symbols(lexemes, text)
 
         def choose(may_be_blank: Callable[[int, Draft], bool], at: int, draft: Draft) -> Iterator[Option]:
@@ -93,7 +101,9 @@ class _LatexParser(TemplateParser):
             tree = self._search(lexemes, text, partial(choose, at_start))
         except ParseError:
             tree = self._search(lexemes, text, partial(choose, anywhere))
-        if not self._grouping or (OPERATORS.isdisjoint(texts) and SIGNED_DIVISORS.isdisjoint(pairwise(texts))):
+        if not self._grouping or (
+            OPERATORS.isdisjoint(texts) and SIGNED_DIVISORS.isdisjoint(pairwise(texts))
+        ):
             return tree
         try:
             return self._grouping.regrouped(tree)
@@ -105,20 +115,12 @@ def _is_start(texts: list[str], at: int) -> bool:
     """Whether this is an empty cell, or a place where an infix may stand without its left side."""
     if texts[at] in CELL_ENDS or texts[at + 1 : at + 2] in (["_"], ["^"]):
         return True
-    return _seen(texts, at, -1) in STARTS and texts[at] != "."
-
-
-def _seen(texts: list[str], at: int, step: int) -> str:
-    """Return the nearest lexeme in this direction that leaves a mark."""
-    at += step
-    while texts[at] in UNSEEN:
-        at += step
-    return texts[at]
+    return seen(texts, at, -1) in STARTS and texts[at] != "."
 
 
 def _keeps_apart(texts: list[str], at: int) -> bool:
     """Whether the formula would say something else without this space."""
-    before, after = _seen(texts, at, -1), _seen(texts, at, 1)
+    before, after = seen(texts, at, -1), seen(texts, at, 1)
     if texts[at] in WIDE_SPACES and before not in ("{", ",", NO_TEXT):
         return after.isalnum() or after in (r"\mathrm", r"\text")
     return before.isdigit() and after.isdigit()

@@ -97,6 +97,7 @@ def _verdict(row: Row, indent: float, rest: float, body: Body) -> Verdict:
     is_centred = min(indent, rest) > 2 * FLUSH and -slack < indent - rest < DEEPEST_INDENT
     is_at_margin = indent < DEEPEST_INDENT and not is_centred
     is_tall = row.box.height > TALL * row.em and (row.has_relation or not row.words) and indent > FLUSH
+    is_tall &= not (row.starts_with_word and row.words > 2 and abs(rest) < FLUSH)  # text with limits
     is_wordy = row.wordiness > (VERY_WORDY if row.has_relation and (is_centred or is_tall) else WORDY)
     is_sentence = row.starts_with_word and row.words > 2 and (is_wordy or indent < DEEPEST_INDENT)
     starts_as_text = row.starts_with_label or row.starts_with_word or (row.words > 1 and rest > -FLUSH)
