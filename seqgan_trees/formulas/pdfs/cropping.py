@@ -93,7 +93,7 @@ def _of_pdf(name: str, read: Callable[[], bytes]) -> tuple[dict[str, bytes], dic
                 faults[f"{name}#page={index + 1}"] = str(error)
                 continue
             for row, picture in zip(rows, pictures, strict=True):
-                if picture.getextrema()[0] < PALEST:
+                if any(picture.histogram()[:PALEST]):
                     box = ",".join(str(max(0, round(side))) for side in row.box)
                     crops[f"{name}#page={index + 1}&box={box}"] = _png(picture)
     if not crops and not faults:

@@ -8,7 +8,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from seqgan_trees.formulas.pdfs.lines import SCRIPT_SIZE, Line, widest_gap
-from seqgan_trees.formulas.pdfs.marks import Rect
+from seqgan_trees.formulas.pdfs.marks import Mark, Rect
 from seqgan_trees.formulas.spellings import FUNCTIONS, FUNCTIONS_WITH_LIMITS
 
 MATHS_FONT = re.compile(
