@@ -31,7 +31,9 @@ LIMITS = r"\limits", r"\nolimits"
 class LatexGrammar(TypedGrammar):
     """A grammar with LaTeX templates, whose `parse` takes the many spellings that people use."""
 
-    lex = staticmethod(latex.lex)
+    @override
+    def lex(self, text: str) -> list[Lexeme]:
+        return latex.lex(text)
 
     @override
     def spellings(self, text: str, holes: bool) -> list[list[Lexeme]]:
