@@ -13,11 +13,13 @@ from seqgan_trees import formulas
 from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.domains import open_domain
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
-from seqgan_trees.data import FORMATS
+from seqgan_trees.data import FORMATS, Originals
+from seqgan_trees.formulas.corpus import Kind, load_pictures
 from seqgan_trees.data.files import PACKING, suffix
-from seqgan_trees.formulas.corpus import Kind
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.lists import read_list
+from seqgan_trees.formulas.papers import Preamble
+from seqgan_trees.formulas.pdfs import place_of
 from seqgan_trees.runs.folder import REPORT, RunFolder
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import chosen
@@ -47,7 +49,7 @@ def train(options: Namespace) -> None:
         grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
         display = settings["style"] == "display" if "style" in settings else None
         renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
-    real = _data(options.data, grammar, renderer, settings.get("as"))
+    real = _data(options, grammar, renderer, settings.get("as"), settings.get("macros"))
     run = {"out": options.out, "resume": options.resume, "seed": settings.get("seed", 0), "device": device}
     run["start"] = start
     if preset:
@@ -110,20 +112,23 @@ def read(options: Namespace) -> None:
         raise st.RunError(f"{options.run} has no reader: only a warm start from pictures trains one")
     renderer, path = _renderer(generator, options), options.images
     as_they_are = generator.reader and generator.reader.reads_originals
-    pictures = st.open_images(path) if as_they_are else st.load_images(path, renderer)
+    pictures: st.ImageSet | Originals
+    if not isinstance(renderer, FormulaRenderer):
+        pictures = st.open_images(path) if as_they_are else st.load_images(path, renderer)
+    elif as_they_are:
+        pictures = formulas.open_formulas(path, kind=getattr(options, "as"))
+    else:
+        pictures = load_pictures(path, renderer, getattr(options, "as"))
     readings = dict(zip(pictures.names, generator.readings(pictures, renderer), strict=True))
     readings |= dict.fromkeys(pictures.skipped, st.Reading(None, 0.0))
     unsure = 0
-    for name, (tree, confidence) in sorted(readings.items()):
+    for name, (tree, confidence) in sorted(readings.items(), key=lambda item: item[0].partition("#page=")[0]):
         shown = tree if confidence >= options.min_confidence else None
         unsure += shown is None
         line = FORMATS[options.format](generator.grammar, shown) if shown else ""
-        if options.format == "json":  # the root's own fields, and one more
-            line = (
-                f'{{"confidence": {confidence:.4f}, {line[1:]}'
-                if shown
-                else f'{{"confidence": {confidence:.4f}}}'
-            )
+        if options.format == "json":  # the root's own fields come last
+            fields = f'"confidence": {confidence:.4f}', json.dumps(place_of(name))[1:-1], line[1:-1]
+            line = f"{{{', '.join(filter(None, fields))}}}"
         print(f"{name}\t{line}" if options.names else line)
     if unsure:
         sys.stdout.flush()
@@ -150,7 +155,7 @@ def train_policy(options: Namespace) -> None:
 
 
 def render(options: Namespace) -> None:
-    trees = _trees(options.formulas, grammar := formulas.arxiv_grammar())
+    trees = _trees(options.formulas, grammar := formulas.arxiv_grammar(), options.macros)
     renderer = formulas.TypesetRenderer(grammar, display=options.style == "display")
     st.save_pictures(trees, grammar, renderer, options.out)
 
@@ -158,7 +163,7 @@ def render(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     generator = _generator(options)
     renderer = _renderer(generator, options)
-    real = _data(options.data, generator.grammar, renderer, getattr(options, "as"))
+    real = _data(options, generator.grammar, renderer, getattr(options, "as"), options.macros)
     print(st.evaluate(generator, renderer, real, seed=options.seed))
 
 
@@ -193,26 +198,31 @@ def _renderer(generator: st.TreeGenerator, options: Namespace) -> st.Renderer:
     return type(saved)(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))
 
 
-def _data(path: str, grammar: st.Grammar, renderer: st.Renderer, kind: Kind | None) -> st.ImageSet:
+def _data(options: Namespace, grammar: st.Grammar, renderer: st.Renderer, kind: Kind | None, macros: str | None) -> st.ImageSet:
     if isinstance(renderer, FormulaRenderer):
-        return formulas.load_formulas(path, renderer, kind=kind)
-    if not (Path(path).is_file() and suffix(PACKING.sub("", path)) in LISTS):
-        return st.load_images(path, renderer)
-    trees = tuple(_trees(path, grammar))
-    pictures, texts = renderer.render(grammar.pack(trees)), tuple(map(str, trees))
-    return st.ImageSet(pictures, texts, trees=trees, framed_for=renderer.settings)
+        real = formulas.load_formulas(options.data, renderer, kind=kind, macros=macros)
+    elif Path(options.data).is_file() and suffix(PACKING.sub("", options.data)) in LISTS:
+        trees = tuple(_trees(options.data, grammar))
+        pictures, texts = renderer.render(grammar.pack(trees)), tuple(map(str, trees))
+        real = st.ImageSet(pictures, texts, trees=trees, framed_for=renderer.settings)
+    else:
+        real = st.load_images(options.data, renderer)
+    if options.skipped and ranks.rank() == 0:
+        lines = (f"{place}\t{reason}\n" for place, reason in real.skipped.items())
+        options.skipped.write_text("".join(lines), encoding="utf-8", errors="surrogateescape")
+    return real
 
 
-def _listed(path: str, grammar: st.Grammar) -> list[tuple[str, str | st.Tree]]:
+def _listed(path: str, grammar: st.Grammar, macros: str | None = None) -> list[tuple[str, str | st.Tree]]:
     content = sys.stdin.buffer.read() if path == "-" else None
-    if not (listed := list(read_list(Path(path), grammar, content))):
+    if not (listed := list(read_list(Path(path), grammar, content, Preamble(macros)))):
         raise st.DataError(f"{path} holds no formula")
     return listed
 
 
-def _trees(path: str, grammar: st.Grammar) -> list[st.Tree]:
+def _trees(path: str, grammar: st.Grammar, macros: str | None = None) -> list[st.Tree]:
     trees = []
-    for place, formula in _listed(path, grammar):
+    for place, formula in _listed(path, grammar, macros):
         try:
             trees.append(_parsed(formula, grammar))
         except st.GrammarError as error:

@@ -2,7 +2,7 @@
 
 from seqgan_trees.formulas.arxiv import arxiv_grammar
 from seqgan_trees.formulas.canvas import Canvas
-from seqgan_trees.formulas.corpus import load_formulas
+from seqgan_trees.formulas.corpus import load_formulas, open_formulas
 from seqgan_trees.formulas.dataset import PrintedDataset
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.latex_grammar import LatexGrammar
@@ -34,6 +34,7 @@ __all__ = [
     "arxiv_grammar",
     "build_fonts",
     "load_formulas",
+    "open_formulas",
     "stand_in_images",
     "stand_in_trees",
     "symbol_frequencies",
