@@ -158,6 +158,8 @@ def test_algebra_as_people_type_it_converts(arxiv, text, expression):
         (r"a \otimes b", "otimes"),
         (r"\sum_i a_i", "sum"),
         (r"\int x", "int"),
+        (r"\frac{d}{dx} (x + 1) y", "frac"),
+        (r"\lim_{x \to 0} (x + 1) y", "product"),
         (r"1\,2", "1"),
         (r"\Bigl[ a + b", "unclosed_Big_bracket"),
     ],

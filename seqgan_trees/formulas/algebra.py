@@ -227,7 +227,7 @@ class _Scope:
         (_, *own), below = map(_factors, fraction.children)
         powers = [_split(variable, "superscript") for variable in below[1::2]]
         inner = self._binding(variable for variable, _ in powers)
-        if not own and (not rest or any(_reaches_on(factor) for factor in rest[1:])):
+        if not own and (not rest or _may_end_early(rest) or any(map(_reaches_on, rest[1:]))):
             raise _refusal(fraction, "it is not clear what the derivative applies to")
         variables = [
             (inner.convert(variable), self.convert(order) if order else 1) for variable, order in powers
@@ -255,6 +255,8 @@ class _Scope:
     def _limit(self, approach: Tree, operand: Tree) -> Expression:
         if approach.symbol.name != "to":
             raise _refusal(approach, "a limit needs a variable, an arrow and a point")
+        if _may_end_early(_factors(operand)):
+            raise _refusal(operand, "it is not clear what the limit applies to")
         variable, point = approach.children
         direction, inner = "+-", self._binding([variable])
         nodes = list(point)
@@ -378,6 +380,11 @@ def _reaches_on(factor: Tree) -> bool:
             "lim",
         )
     return _is_derivative(factor) and len(_factors(factor.children[0])) == 1
+
+
+def _may_end_early(factors: list[Tree]) -> bool:
+    r"""In `\lim (a + b) c` the operand could be the brackets alone."""
+    return len(factors) > 1 and factors[0].symbol.name in FENCES
 
 
 def _range(line: Tree, upper: Tree | None, operator: Tree) -> tuple[Tree, Tree, Tree]:

@@ -313,8 +313,9 @@ class _Scope:
         if body is None:
             kind, script = "^", _spelled(r"\prime", mark)
         else:
-            kind, script = _usual_texts(mark.value)[0], _written(self._deeper(body, True).atoms(body))
-        if all(text in SPACES for text, _ in script):
+            inner = self.symbol(body) if isinstance(body, Token) else self._deeper(body, True).atoms(body)
+            kind, script = _usual_texts(mark.value)[0], _written(inner)
+        if not script or (script[0].text in SPACES and all(text in SPACES for text, _ in script)):
             return
         if atoms and atoms[-1].group_size:
             _gather(atoms, mark)
@@ -354,7 +355,7 @@ def _is_sealed(item: lark.Tree[Token]) -> bool:
 
 def _confined(atoms: list[_Atom], is_sealed: bool) -> list[_Atom]:
     """Keep the braces around a change of style, which end it."""
-    has_style = any(atom.lexemes[0].text in STYLES for atom in atoms if atom.lexemes)
+    has_style = not STYLES.isdisjoint([atom.lexemes[0].text for atom in atoms if atom.lexemes])
     if has_style and len(atoms) == 1:
         return []
     if has_style or (is_sealed and atoms[0].lexemes):

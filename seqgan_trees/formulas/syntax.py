@@ -14,6 +14,7 @@ from seqgan_trees.formulas.spellings import ALIASES, UNICODE_FONTS
 Syntax = lark.Tree[Token] | Token
 SMALL_CHARACTERS = "[⁰¹²³⁴-⁾ⁱⁿ]+|[₀-₎ₐ-ₜᵢ-ᵥⱼ]+"
 LONE_SCRIPT = r"(?<=[_^])\{(?P<LONE>[a-zA-Z0-9])\}"  # whose braces would cost five steps of the parser
+PATTERN_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\((?!\?)")  # an escape, a set, or a group's start
 
 
 def read(text: str, start: int = 0, stop: int | None = None) -> Syntax:
@@ -40,6 +41,8 @@ class _Lexer(lark.lexer.Lexer):
         # Most tokens are one character, so those are tried first.
         terminals = sorted(settings.terminals, key=lambda t: (t.pattern.max_width > 1, -t.priority))
         forms = "|".join(f"(?P<{terminal.name}>{terminal.pattern.to_regexp()})" for terminal in terminals)
+        # A match takes time for every group that could capture.
+        forms = PATTERN_PART.sub(lambda part: "(?:" if part[0] == "(" else part[0], forms)
         self._pattern = re.compile(rf"(?:{LONE_SCRIPT}|(?P<SMALL>{SMALL_CHARACTERS})|{forms})\s*")
         self._ignored = set(settings.ignore)
 
