@@ -13,21 +13,25 @@ from seqgan_trees.runtime import ranks
 
 PATCH_VOTE, BEST_VOTE = 0.5, 3  # the most that a patch costs, and how many times that it can add
 WHOLE_VERDICT = 2  # the most that the verdict on the whole picture adds or costs
+OCTAVES = 3  # of the Fourier features of a patch's place
 
 
 class PatchCritic(Critic):
-    """Judges each patch of ink, wherever it lies, and the picture by its patches and the ink's extent.
+    """Judges each patch on the ink's outlines, and the picture by which patches it has, how many, and where.
 
-    So it cannot win by how the real pictures are framed. Nor has it much room to learn them by heart, since
-    all that it keeps of a picture is a sum and a maximum over its patches.
+    Places count from the middle of the ink, so it cannot win by how the real pictures are framed. Nor has it
+    much room to learn them by heart: as in PointNet (Qi et al. 2017), all that it keeps of a picture is a sum
+    and a maximum over its patches. Without `layout`, patches cover all ink, and have no places.
 
     A verdict on whole pictures alone drives a young policy to tiny trees, which hold the fewest mistakes.
     So each patch has a vote of its own, for being commoner in real pictures than in generated ones.
     """
 
-    def __init__(self, shape: tuple[int, int, int], *, width: int = 96, patch_radius: int = 6) -> None:
+    def __init__(
+        self, shape: tuple[int, int, int], *, width: int = 96, patch_radius: int = 6, layout: bool = True
+    ) -> None:
         super().__init__()
-        self.settings = {"shape": shape, "width": width, "patch_radius": patch_radius}
+        self.settings = {"shape": shape, "width": width, "patch_radius": patch_radius, "layout": layout}
         self.shape, self.patch_radius = tuple(shape), patch_radius
         self.patch = nn.Sequential(
             nn.Linear(shape[0] * (2 * patch_radius + 1) ** 2, width),
@@ -39,6 +43,7 @@ class PatchCritic(Critic):
         nn.init.zeros_(self.vote.weight)
         nn.init.zeros_(self.vote.bias)
         self.head = nn.Sequential(nn.Linear(2 * width + 2, width), nn.SiLU(), nn.Linear(width, 1))
+        self.place = nn.Linear(2 * (1 + 2 * OCTAVES), width // 2) if layout else None
 
     @override
     def forward(self, images: Tensor) -> Tensor:
@@ -58,11 +63,20 @@ class PatchCritic(Critic):
 
     def _log_odds(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the log-odds of each picture and of each patch, and the picture that each patch is in."""
-        pixels, picture, _, _ = patches(images, self.patch_radius)
-        features = self.patch(3 * pixels)
+        found = patches(images, self.patch_radius, on_outlines=self.place is not None)
+        features, picture = self.patch(3 * found.pixels), found.picture
+        votes = self.vote(features)[:, 0]
+        if self.place:  # half of the features each look at a region of their own, and the rest count anywhere
+            regions = 2 * (2 * self.place(_fourier(found.places(len(images))))).sigmoid()
+            features = features * functional.pad(regions, (features.shape[1] - regions.shape[1], 0), value=1)
         blank = features.new_zeros(len(images), features.shape[1])
         total = blank.index_add(0, picture, features) / 4
         peak = blank.scatter_reduce(0, picture[:, None].expand_as(features), features, "amax")
         extent = ink_extent(images) / features.new_tensor(self.shape[1:])
         whole = self.head(torch.cat([total.log1p(), peak, 4 * extent - 2], 1))
-        return whole[:, 0], self.vote(features)[:, 0], picture
+        return whole[:, 0], votes, picture
+
+
+def _fourier(places: Tensor) -> Tensor:
+    angles = torch.cat([places * math.pi * 2 ** (octave - 1) for octave in range(OCTAVES)], 1)
+    return torch.cat([places, angles.sin(), angles.cos()], 1)

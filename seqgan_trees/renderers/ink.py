@@ -30,14 +30,27 @@ class Patches(NamedTuple):
     y: Tensor
     x: Tensor
 
+    def places(self, batch: int) -> Tensor:
+        """Return (patches, 2): y and x, from -1 to 1 within the box around all landmarks of their picture."""
+        points = torch.stack([self.y, self.x], 1).to(self.pixels.dtype)
+        blank, index = points.new_zeros(batch, 2), self.picture[:, None].expand_as(points)
+        low, high = (
+            blank.scatter_reduce(0, index, points, end, include_self=False)[self.picture]
+            for end in ("amin", "amax")
+        )
+        return (2 * points - low - high) / (high - low + 2 * COVERAGE_RADIUS)
 
-def patches(images: Tensor, radius: int) -> Patches:
-    """Cut (batch, channels, height, width) uint8 into squares whose side is 2 * radius + 1."""
+
+def patches(images: Tensor, radius: int, *, on_outlines: bool = False) -> Patches:
+    """Cut (batch, channels, height, width) uint8 into squares whose side is 2 * radius + 1.
+
+    With `on_outlines`, flat areas get none, and a hole gets its own, whatever shape it is in.
+    """
     if (scale := math.ceil(math.sqrt(images.shape[2] * images.shape[3] / MOST_PIXELS))) > 1:
         pooled = (functional.avg_pool2d(part.float(), scale, ceil_mode=True) for part in images.split(64))
         images = torch.cat([part.ceil().byte() for part in pooled])
     pictures = images.contiguous().numpy(force=True)
-    places = _landmarks(pictures.max(1))
+    places = _landmarks((_outlines(pictures) if on_outlines else pictures).max(1))
     picture, y, x = torch.from_numpy(places).to(images.device).T
     pixels = torch.from_numpy(_cut(pictures, places, radius)).to(images.device, torch.get_default_dtype())
     return Patches(pixels, picture, scale * y, scale * x)
@@ -67,6 +80,14 @@ def ink_span(images: Tensor) -> tuple[Tensor, Tensor]:
 def ink_extent(images: Tensor) -> Tensor:
     """Return (batch, 2): the height and the width of each picture's ink."""
     return torch.stack([ink_span(side)[1] for side in (images.mT, images)], 1)
+
+
+def _outlines(images: Array) -> Array:
+    """Take off each pixel the lightest of the 3 x 3 around it. Thin strokes stay as they are."""
+    framed = np.pad(images, ((0, 0), (0, 0), (1, 1), (1, 1)))
+    rows = np.minimum(np.minimum(framed[:, :, :-2], framed[:, :, 2:]), framed[:, :, 1:-1])
+    outlines: Array = images - np.minimum(np.minimum(rows[..., :-2], rows[..., 2:]), rows[..., 1:-1])
+    return outlines
 
 
 @kernel

@@ -13,6 +13,7 @@ from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.ink import ink_extent
+from seqgan_trees.rewards.aim import Aim
 from seqgan_trees.runtime.devices import device_of
 
 REWARDS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -38,6 +39,7 @@ class CriticScorer:
 
     A tree whose ink is higher or wider than `largest` loses `oversize_cost` beside. A critic sees only what
     is left of it on the canvas, and too seldom to learn exactly where the limit lies.
+    What a tree earns for the `aim` is added.
     """
 
     grammar: Grammar
@@ -46,6 +48,7 @@ class CriticScorer:
     reward: Callable[[Tensor], Tensor] = torch.sigmoid
     largest: tuple[int, int] | None = None
     oversize_cost: float = 0.0
+    aim: Aim | None = None
 
     @torch.no_grad()
     def __call__(self, sequences: Tensor) -> Tensor:
@@ -74,12 +77,17 @@ class CriticScorer:
         )
 
     def costs(self, words: Tensor, images: Tensor | None = None) -> Tensor:
-        """Return (batch,): what each tree loses for its size. Its picture is drawn, unless it is given."""
-        if not (self.renderer and self.largest and self.oversize_cost):
-            return torch.zeros(len(words))
-        return self.oversize_cost * is_oversize(
-            self.renderer.render(words) if images is None else images, self.largest
-        )
+        """Return (batch,): what each tree loses for its size, less what it earns for the aim.
+
+        Its picture is drawn, unless it is given.
+        """
+        costs = torch.zeros(len(words))
+        if self.renderer and self.largest and self.oversize_cost:
+            images = self.renderer.render(words) if images is None else images
+            costs += self.oversize_cost * is_oversize(images, self.largest)
+        if self.aim:
+            costs -= self.aim.worth(self.aim(words))
+        return costs
 
     def _rate(self, words: Tensor) -> tuple[Tensor, Tensor]:
         shown = self.show(words)

@@ -1,4 +1,4 @@
-"""The third phase: playing the policy against the critic, and keeping the best that comes of it."""
+"""The third phase: playing the policy against the critic, for as long as that gains anything."""
 
 from typing_extensions import override
 
@@ -6,39 +6,50 @@ from seqgan_trees.policies import Policy
 from seqgan_trees.training.best_policy import BestPolicy
 from seqgan_trees.training.game import Game
 from seqgan_trees.training.phase import Metrics, Phase
+from seqgan_trees.training.start import Start
 
 
 class AdversarialPhase(Phase):
-    name, share = "playing", 1.0
-    SAVED = ("game", "best", "is_warm")
+    """After a warm start it stops when the last gain is `patience` rounds old, and as old as it took to get."""
 
-    def __init__(self, game: Game, best: BestPolicy) -> None:
-        self.game, self.best, self.is_warm = game, best, False
+    name, share = "playing", 1.0
+    SAVED = ("game", "best", "_rounds", "_gained_at")
+
+    def __init__(self, game: Game, best: BestPolicy, start: Start | None) -> None:
+        self.game, self.best, self.start = game, best, start
+        self._rounds, self._gained_at = 0, 0
 
     @property
     def pretrained(self) -> Policy | None:
         """The policy that entered the game after a warm start."""
-        return self.game.anchor if self.is_warm else None
+        return self.game.anchor if self.best.is_warm else None
+
+    @property
+    def has_stalled(self) -> bool:
+        patience = max(self.game.config.patience, self._gained_at)
+        return self.best.is_warm and self.best.chooses and self._rounds - self._gained_at >= patience
 
     def start_warm(self) -> None:
         """Take the policy as it is now for a good one, and for the one to beat."""
-        self.is_warm = True
         self.game.start_warm()
-        self.best.restart(self.game.policy)
+        self.best.start_warm()
 
     @override
     def begin(self) -> None:
-        if self.best.start and not self.is_warm:
+        self._rounds, self._gained_at = 0, 0
+        if self.start and not self.best.is_warm:
             self.start_warm()
 
     @override
     def step(self, progress: float, iteration: int) -> Metrics:
-        return self.game.play(iteration) | self.best.consider(self.game.policy)
+        metrics = self.game.play(iteration) | self.best.consider()
+        self._rounds += self.game.config.rounds
+        self._gained_at = self._rounds if metrics["gained"] else self._gained_at
+        return metrics
 
     @property
     @override
     def is_done(self) -> bool:
         config = self.game.config
-        return (config.warm_start and config.pretraining_share == 1) or not len(
-            self.game.real.side.training_rows
-        )
+        is_left_out = config.warm_start and config.pretraining_share == 1
+        return is_left_out or not len(self.game.real.side.training_rows) or self.has_stalled

@@ -1,72 +1,97 @@
 """Choosing the policy to keep, by examples that training has not seen."""
 
 import copy
-import math
 
-from seqgan_trees.policies import Policy
-from seqgan_trees.renderers import Renderer
+from torch import Tensor
+
 from seqgan_trees.rewards.scoring import is_oversize
 from seqgan_trees.runs import TreeGenerator
 from seqgan_trees.runtime import ranks
+from seqgan_trees.runtime.randomness import generator
 from seqgan_trees.runtime.state import Stateful
 from seqgan_trees.runtime.weights import average_into
-from seqgan_trees.training.monitoring import MEASURED_SAMPLES, describe, distinct_share, texture
-from seqgan_trees.training.real import RealData
-from seqgan_trees.training.start import Start
+from seqgan_trees.training.evidence import standard_error
+from seqgan_trees.training.game import Game
+from seqgan_trees.training.monitoring import MEASURED_SAMPLES, describe, distinct_share
+from seqgan_trees.training.phase import Metrics
 
 AVERAGING = 0.3  # the weight of the latest policy in the candidate
-NOISE = 1.1  # a candidate this close to the best so far counts as no worse
+FEWEST_HELD_OUT = 8  # examples, to say anything by
+STANDARD_ERRORS = 2.0  # by which a gain must be above 0
+LEAST_GAIN = 0.03  # since the test is repeated on the same examples
 COLLAPSED = 0.5  # of the real pictures' variety
+
+Standing = dict[str, Tensor]
+"""The terms of a policy's merit, each with a value for every sample or held-out example."""
 
 
 class BestPolicy(Stateful):
-    """Keeps in `generator` the latest policy that does as well on the held-out examples as any has.
+    """Keeps in `generator` the best policy of a `game`, by a paired test against the last one that gained.
 
-    The examples are pictures, or words if there is no renderer. The candidate is a running average of the
-    weights, since a policy in play circles around its goal. Where trees are held out, it must also beat the
-    `start` on those. Unless it `chooses`, the latest policy is kept.
+    Merit is the worth of the samples' aim, less their oversize share and their distance from the held-out
+    examples. The candidate is a running average of the weights, since a policy in play circles its goal.
+    A policy from a warm start stays until a gain is beyond chance, and any other until the next is no worse.
     """
 
-    SAVED = ("_kept", "_average", "_best")
+    SAVED = ("_kept", "_average", "_to_beat", "is_warm", "has_gained")
 
-    def __init__(
-        self,
-        generator: TreeGenerator,
-        renderer: Renderer | None,
-        real: RealData,
-        chooses: bool,
-        start: Start | None,
-    ) -> None:
-        self.generator, self.start = generator, start
-        self._renderer, self._real, self._chooses = renderer, real, chooses
-        self._kept, self._average, self._best = generator.policy, copy.deepcopy(generator.policy), math.inf
+    def __init__(self, generator: TreeGenerator, game: Game) -> None:
+        self.generator, self._game = generator, game
+        self._kept, self._average = generator.policy, copy.deepcopy(generator.policy)
+        self._to_beat: Standing | None = None
+        self.is_warm, self.has_gained = False, False
 
-    def restart(self, policy: Policy) -> None:
-        """Keep this policy, as the one to beat."""
-        self._best = math.inf
-        self._kept.load_state_dict(policy.state_dict())
-        self.consider(policy, 1)
+    @property
+    def chooses(self) -> bool:
+        """If not, the latest policy is kept."""
+        config, has_evidence = self._game.config, self._game.real.side.held_out >= FEWEST_HELD_OUT
+        return config.keep == "best" and config.held_out > 0 and (self.is_warm or has_evidence)
 
-    def consider(self, policy: Policy, weight: float = AVERAGING) -> dict[str, float]:
-        """Move the candidate toward `policy`, and return its metrics."""
-        candidate, real = self._average, self._real.side
-        wanted = real.held_out_texture if self._chooses else None
-        average_into(candidate, policy, 1 if wanted is None else weight)
-        words = TreeGenerator(candidate, self.generator.sampler).words(ranks.quota(MEASURED_SAMPLES))
-        words, images = map(ranks.joined, (words, self._renderer.render(words) if self._renderer else words))
-        collapsed = distinct_share(images[: len(real.sample)][:MEASURED_SAMPLES]) < COLLAPSED * real.variety
-        metrics = describe(self.generator.grammar, words) | {"collapsed": int(collapsed), "kept": 1}
+    def start_warm(self) -> None:
+        """Keep the game's policy, as the one to beat."""
+        self.is_warm, self.has_gained, self._to_beat = True, False, None
+        self.consider(1)
+
+    def consider(self, weight: float = AVERAGING) -> Metrics:
+        """Move the candidate toward the game's policy, and return its metrics."""
+        average_into(self._average, self._game.policy, weight if self.chooses else 1)
+        metrics, standing = self._measured()
+        has_gained, is_kept = False, True
+        if self.chooses and self._to_beat is not None:
+            gain, chance = ranks.of_first(self._gain(standing, self._to_beat))
+            has_gained = gain > chance
+            is_kept = gain > (-chance if not self.is_warm else 0 if self.has_gained else chance)
+        if has_gained or self._to_beat is None:
+            self._to_beat, self.has_gained = standing, has_gained
+        if is_kept:
+            self._kept.load_state_dict(self._average.state_dict())
+        return metrics | {"kept": int(is_kept), "gained": int(has_gained)}
+
+    def _measured(self) -> tuple[Metrics, Standing]:
+        game, real = self._game, self._game.real.side
+        chance = generator(0, ranks.rank())  # the same each time, so that like policies write like words
+        words = TreeGenerator(self._average, game.sampler).words(ranks.quota(MEASURED_SAMPLES), chance)
+        standing = {"aim": ranks.joined(game.aim(words))} if game.aim else {}
+        words, images = map(ranks.joined, (words, game.renderer.render(words) if game.renderer else words))
         if real.largest:
-            metrics["oversize"] = float(is_oversize(images, real.largest).double().mean())
-        if wanted is not None:
-            variation = float((texture(images) - wanted).abs().sum()) / 2
-            metrics["distance"] = distance = variation + metrics.get("oversize", 0)
-            metrics["kept"] = int(distance <= NOISE * self._best)
-            self._best = min(self._best, distance)
-        if metrics["kept"] and self._chooses and self.start and self._real.words:
-            metrics["kept"] = ranks.of_first(
-                int(self.start.is_beaten_by(candidate, self._real.held_out_trees))
-            )
-        if metrics["kept"]:
-            self._kept.load_state_dict(candidate.state_dict())
-        return metrics
+            standing["oversize"] = is_oversize(images, real.largest).double()
+        if game.aim:
+            game.aim.calibrate(standing["aim"])
+        collapsed = distinct_share(images[: len(real.sample)][:MEASURED_SAMPLES]) < COLLAPSED * real.variety
+        metrics = describe(game.sampler.grammar, words) | {"collapsed": int(collapsed)}
+        metrics |= {name: float(values.mean()) for name, values in standing.items()}
+        if real.held_out >= FEWEST_HELD_OUT and len(real.training_rows):
+            evidence = real.evidence(images, FEWEST_HELD_OUT)
+            standing["real"], standing["generated"] = evidence.influences()
+            metrics["distance"] = evidence.distance
+        return metrics, standing
+
+    def _gain(self, now: Standing, before: Standing) -> tuple[float, float]:
+        """Return the gain in merit, and how much chance could explain."""
+        aim = self._game.aim
+        gains = [
+            aim.worth(now[name]) - aim.worth(old) if aim and name == "aim" else old - now[name]
+            for name, old in before.items()
+        ]
+        chance = max(LEAST_GAIN, STANDARD_ERRORS * standard_error(gains))
+        return sum(float(values.mean()) for values in gains), chance

@@ -23,7 +23,9 @@ class Config:
     held_out: float = 0.05
     """The share of the examples, up to 1,000, that only stop pretraining and choose the best policy."""
     keep: Literal["best", "last"] = "best"
-    """Which policy of the game a run keeps. With nothing held out, it is the last."""
+    """Which policy of the game a run keeps. With `held_out` at 0, it is the last."""
+    patience: int = 72
+    """After a warm start, the rounds with no gain on the held-out examples that end the game."""
 
     warm_start: bool = True
     """Fit the policy to the trees behind the pictures first: to their sources, or else to their readings."""
@@ -47,12 +49,15 @@ class Config:
     policy_learning_rate: float = 0.003
     dropout: bool = False
     """Leave the policy's dropout on while it plays, as the thesis does."""
-    objective: Literal["reinforce", "maligan"] = "reinforce"
-    """What weighs each choice: its Q, or as in MaliGAN and BGAN its share of the batch's D / (1 - D)."""
+    objective: Literal["reinforce", "maligan", "dpg", "ddo"] = "reinforce"
+    """What weighs each choice: its Q, its share of the batch's D / (1 - D), or its whole tree's tempered share.
+    With `ddo` the policy is its own critic, on the real trees."""
     infilling: float = 0.0
     """Above 0, as in MaskGAN, the policy fills real trees, whose subtrees are hidden with this chance."""
     reward: Literal["probability", "penalty", "log_odds", "constant"] = "log_odds"
     """What a tree earns, if D is the critic's belief that it is real: D, -(1 - D), log(D / (1 - D)) or 1."""
+    reward_weight: float = 3.0
+    """What one standard deviation of the trainer's `reward` adds to that."""
     oversize_cost: float = 6.0
     """Taken off the reward of a tree that is drawn higher or wider than the real ones."""
     baseline: float | Literal["mean"] = "mean"
@@ -101,7 +106,7 @@ class Config:
             "a positive number",
         )
         counts = (
-            "rounds batch_size policy_steps critic_steps critic_epochs "
+            "patience rounds batch_size policy_steps critic_steps critic_epochs "
             "critic_samples critic_growth_interval critic_batch_size"
         )
         for name in counts.split() + ["max_length"] * (self.max_length is not None):
@@ -120,6 +125,7 @@ class Config:
             "critic_learning_rate",
             "entropy_bonus",
             "pull",
+            "reward_weight",
             "oversize_cost",
             "tuning_pull",
         ):
@@ -140,8 +146,8 @@ class Config:
         for name in ("reward", "keep", "reader", "objective"):
             options = get_args(Config.__annotations__[name])
             self._require(name, getattr(self, name) in options, f"one of {', '.join(options)}")
-        has_odds = self.objective != "maligan" or self.reward in ("log_odds", "constant")
-        self._require("reward", has_odds, "log_odds for the maligan objective")
+        has_odds = self.objective not in ("maligan", "dpg") or self.reward in ("log_odds", "constant")
+        self._require("reward", has_odds, f"log_odds for the {self.objective} objective")
         self._require("infilling", _is_number(self.infilling) and 0 <= self.infilling <= 1, "from 0 to 1")
         self._require(
             "infilling",

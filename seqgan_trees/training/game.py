@@ -8,19 +8,22 @@ import torch
 from torch import Tensor
 
 from seqgan_trees.critics import Critic
+from seqgan_trees.data import ImageSet
 from seqgan_trees.errors import ConfigError, RunError
+from seqgan_trees.grammar import padded, unpadded
 from seqgan_trees.policies import Episodes, Policy, Sampler
 from seqgan_trees.policies.filling import fill, hide
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.rewards import REWARDS, CriticScorer, RewardEstimator
+from seqgan_trees.rewards import REWARDS, Aim, CriticScorer, RewardEstimator
+from seqgan_trees.rewards.aim import matches
 from seqgan_trees.runs.generator import TreeGenerator
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.optimiser import descend
 from seqgan_trees.runtime.randomness import draw
 from seqgan_trees.runtime.state import Stateful
+from seqgan_trees.training import objectives
 from seqgan_trees.training.config import Config
 from seqgan_trees.training.critic_training import train_critic
-from seqgan_trees.training.objectives import advantages, divergences, entropies, importance_weights, reinforce
 from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.real import RealData
 
@@ -32,7 +35,7 @@ class Game(Stateful):
     """Plays `policy` against `critic`, on the `real` pictures or on their trees."""
 
     SAVED = (
-        *("policy", "critic", "estimator", "anchor", "policy_optimiser", "critic_optimiser"),
+        *("policy", "critic", "estimator", "aim", "anchor", "policy_optimiser", "critic_optimiser"),
         *("_pull", "_entropy_bonus", "_head_start", "_unused"),
     )
 
@@ -45,9 +48,10 @@ class Game(Stateful):
         renderer: Renderer | None,
         real: RealData,
         config: Config,
+        aim: Aim | None = None,
     ) -> None:
         self.policy, self.critic, self.estimator, self.renderer = policy, critic, estimator, renderer
-        self.sampler, self.real, self.config = sampler, real, config
+        self.sampler, self.real, self.config, self.aim = sampler, real, config, aim
         self._pull, self._entropy_bonus = config.pull, config.entropy_bonus
         if (logits := config.batch_size * sampler.max_length * len(sampler.grammar.alphabet)) > MOST_LOGITS:
             raise ConfigError(
@@ -60,6 +64,7 @@ class Game(Stateful):
         self.anchor = _frozen(policy)
         self._head_start = config.critic_head_start
         self._unused = torch.empty(0, 0)  # the policy's last words, which save the critic sampling its own
+        self._aims: tuple[Tensor, Tensor] | None = None  # the real trees, and their rewards
         estimator.require(self.score, config.infilling > 0)
         estimator.update_policy(policy)
 
@@ -73,6 +78,7 @@ class Game(Stateful):
             REWARDS[config.reward],
             largest,
             config.oversize_cost,
+            self.aim,
         )
 
     def start_warm(self) -> None:
@@ -85,6 +91,8 @@ class Game(Stateful):
     def play(self, iteration: int) -> Metrics:
         """Play the rounds of one iteration, counted from 1."""
         config, of_policy, of_critic = self.config, [], []
+        if config.objective == "ddo":
+            return _mean(ranks.gathered(_mean([self.discriminative_step() for _ in range(config.rounds)])))
         while self._head_start:
             self.critic_step(config.critic_samples)
             self._head_start -= 1
@@ -99,26 +107,30 @@ class Game(Stateful):
         """Sample a batch of words, estimate what each choice was worth, and apply REINFORCE."""
         config, sampler = self.config, self.sampler
         episodes = self._episodes(ranks.quota(config.batch_size))
-        if config.objective == "maligan":
-            values = self.estimator.estimate(episodes, self.score)
-            weights = importance_weights(ranks.joined(values), ranks.joined(episodes.chosen))
-        else:
-            expected = self.estimator.baseline(episodes, self.score)
-            values = self.estimator.estimate(episodes, self.score)
-            weights = ranks.joined(values - expected)
-        free = ranks.joined(episodes.free)
-        advantage = ranks.own(advantages(weights * free, free, config.baseline))
+        (values, weights), free = self._weighed(episodes), ranks.joined(episodes.free)
+        advantage = ranks.own(objectives.advantages(weights * free, free, config.baseline))
         reached = range(episodes.words.shape[1])
         for positions in [[position] for position in reached] if config.update_each_position else [reached]:
             log_probabilities = sampler.log_probabilities(self.policy, episodes)
-            losses = reinforce(log_probabilities, episodes, advantage, self._entropy_bonus)
+            losses = objectives.reinforce(log_probabilities, episodes, advantage, self._entropy_bonus)
             if self._pull:
                 anchored = sampler.log_probabilities(self.anchor, episodes)
-                losses = losses + self._pull * divergences(log_probabilities, anchored).mean(0)
+                losses = losses + self._pull * objectives.divergences(log_probabilities, anchored).mean(0)
             descend(self.policy_optimiser, losses[list(positions)].sum(), "policy")
         self._unused = episodes.words
-        bits = entropies(log_probabilities.detach()[:MEASURED]).cpu()[episodes.free[:MEASURED]]
+        bits = objectives.entropies(log_probabilities.detach()[:MEASURED]).cpu()[episodes.free[:MEASURED]]
         return {"reward": float(values[:, 0].mean()), "entropy": float(bits.mean())}
+
+    def discriminative_step(self) -> Metrics:
+        """Raise the policy above its anchor on real trees, and lower it on the anchor's samples."""
+        sampler, trees, count = self.sampler, self._known_trees(), ranks.quota(-(-self.config.batch_size // 2))
+        sides = trees[draw(len(trees), count)], sampler.sample(self.anchor, count).words
+        episodes = Episodes(padded([word for side in sides for word in unpadded(side)]), sampler)
+        ours, anchored = (sampler.log_probabilities(side.eval(), episodes) for side in (self.policy, self.anchor))
+        log_ratios = objectives.chosen_log_probabilities(ours - anchored, episodes).sum(1)
+        loss = objectives.discriminative_loss(log_ratios, torch.arange(2 * count, device=ours.device) < count)
+        descend(self.policy_optimiser, loss, "policy")
+        return {"reward": float(log_ratios.detach()[count:].mean()), "critic_loss": float(loss.detach())}
 
     def critic_step(self, count: int) -> Metrics:
         """Train the critic on `count` generated pictures and as many real ones."""
@@ -131,14 +143,40 @@ class Game(Stateful):
         if len(words) < count:
             free = TreeGenerator(self.policy, self.sampler)
             words = self._episodes(count).words if config.infilling else free.words(count)
-        real, rows = self.real.side.examples, self.real.side.training_rows
-        if self.critic.reads_words:
-            real, rows = self._known_trees(), torch.arange(len(self.real.trees))
-        rows = rows[draw(len(rows), count)]
+        real, rows = self._counterparts(words)
         # Pictures are drawn and unpacked a batch at a time, so memory does not grow with their count.
         sides = (lambda at: real[rows[at]]), (lambda at: self.score.show(words[at]))
         training = self.critic, self.critic_optimiser, count, *sides, ranks.quota(config.critic_batch_size)
         return _mean([train_critic(*training) for _ in range(config.critic_epochs)])
+
+    def _weighed(self, episodes: Episodes) -> tuple[Tensor, Tensor]:
+        """Return Q, and for all ranks' words what weighs each choice: both (batch, length) or (batch, 1)."""
+        if self.config.objective == "dpg":
+            rewards = self.score(episodes.words)
+            return rewards[:, None], objectives.tempered_weights(ranks.joined(rewards))[:, None]
+        if self.config.objective == "maligan":
+            values = self.estimator.estimate(episodes, self.score)
+            return values, objectives.importance_weights(ranks.joined(values), ranks.joined(episodes.chosen))
+        expected = self.estimator.baseline(episodes, self.score)
+        values = self.estimator.estimate(episodes, self.score)
+        return values, ranks.joined(values - expected)
+
+    def _counterparts(self, words: Tensor) -> tuple[ImageSet | Tensor, Tensor]:
+        """Return what the critic takes for real, and one of its rows for each of the words.
+
+        Where their trees are known, the rows serve the aim as well as the words do. Otherwise the critic
+        would learn that the aim is overdone, and work against it.
+        """
+        real, trees = self.real, self.real.trees
+        examples, rows = real.side.examples, real.side.training_rows
+        if self.critic.reads_words:
+            examples, rows = self._known_trees(), torch.arange(len(trees))
+        if not self.aim or not len(trees):
+            return examples, rows[draw(len(rows), len(words))]
+        if not self._aims or self._aims[0] is not trees:
+            self._aims = trees, self.aim(trees)
+        rows = rows if self.critic.reads_words else real.tree_rows
+        return examples, rows[matches(self.aim(words), self._aims[1])]
 
     def _episodes(self, count: int) -> Episodes:
         if self.config.infilling:

@@ -1,13 +1,11 @@
 """What a person needs to see of a run: figures on its samples, and the samples themselves."""
 
-import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
-from torch.nn import functional
 
 from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.renderers import Renderer
-from seqgan_trees.renderers.ink import PATTERNS, fingerprints, textures
+from seqgan_trees.renderers.ink import fingerprints
 from seqgan_trees.rewards.scoring import distinct_trees
 
 MARGIN, HEADING, SHEET_COLUMN = 4, 16, 400  # pixels
@@ -29,20 +27,6 @@ def describe(grammar: Grammar, words: Tensor) -> dict[str, float]:
 
 def distinct_share(images: Tensor) -> float:
     return len(set(fingerprints(images))) / len(images)
-
-
-def patterns(examples: Tensor) -> Tensor:
-    """Return (count, PATTERNS) counts: of patterns of ink in pictures, or of pairs of symbols in words."""
-    if examples.ndim == 4:
-        return textures(examples)
-    pairs = (7919 * functional.pad(examples, (1, -1), value=PAD) + examples) % PATTERNS
-    return torch.zeros(len(examples), PATTERNS).float().scatter_add_(1, pairs, (examples != PAD).float())
-
-
-def texture(examples: Tensor) -> Tensor:
-    """Return each pattern's share among all these examples."""
-    counts = patterns(examples).sum(0)
-    return counts / counts.sum().clamp(min=1)
 
 
 def contact_sheet(columns: dict[str, Tensor], renderer: Renderer) -> Image.Image:

@@ -4,8 +4,12 @@ import math
 from typing import Literal
 
 from torch import Tensor
+from torch.nn import functional
 
 from seqgan_trees.policies import Episodes
+
+WIDEST_LOG_WEIGHTS = 1.0  # their standard deviation, at which a third of a batch still counts
+DDO_SCALE = 0.5  # of the log-ratio: β in the paper
 
 
 def advantages(values: Tensor, chosen: Tensor, baseline: float | Literal["mean"]) -> Tensor:
@@ -24,6 +28,29 @@ def importance_weights(log_odds: Tensor, chosen: Tensor) -> Tensor:
     """
     last = log_odds.gather(1, chosen.sum(1, keepdim=True) - 1)
     return len(log_odds) * log_odds.where(chosen, last).softmax(0)
+
+
+def tempered_weights(log_odds: Tensor) -> Tensor:
+    """DPG's weights (Parshakova et al. 2019) for (batch,) whole words: their odds, scaled to a mean of 1.
+
+    Under them, samples of the policy stand for the data. Where a few would take all weight, they are tempered.
+    """
+    temperature = (log_odds.std(correction=0) / WIDEST_LOG_WEIGHTS).clamp(min=1)
+    return len(log_odds) * (log_odds / temperature).softmax(0)
+
+
+def discriminative_loss(log_ratios: Tensor, is_real: Tensor) -> Tensor:
+    """DDO's loss (Zheng et al. 2025): a critic's, whose log-odds are (batch,) log(policy / anchor).
+
+    The words that are not real are the anchor's.
+    """
+    return functional.binary_cross_entropy_with_logits(DDO_SCALE * log_ratios, is_real.float())
+
+
+def chosen_log_probabilities(log_probabilities: Tensor, episodes: Episodes) -> Tensor:
+    """Return those (batch, length) of the words' own symbols, from distributions (batch, length, symbols)."""
+    words = episodes.words.to(log_probabilities.device)
+    return log_probabilities.gather(2, words.clamp(min=0)[..., None])[..., 0]
 
 
 def entropies(log_probabilities: Tensor) -> Tensor:
@@ -45,7 +72,6 @@ def reinforce(
     log_probabilities: Tensor, episodes: Episodes, advantage: Tensor, entropy_bonus: float
 ) -> Tensor:
     """Return each position's loss (length,), as a mean over the batch. Their sum is REINFORCE's loss."""
-    words, advantage = (part.to(log_probabilities.device) for part in (episodes.words, advantage))
-    of_choices = log_probabilities.gather(2, words.clamp(min=0)[..., None])[..., 0]
+    of_choices = chosen_log_probabilities(log_probabilities, episodes)
     bonus = entropy_bonus * entropies(log_probabilities) if entropy_bonus else 0
-    return -(of_choices * advantage + bonus).mean(0)
+    return -(of_choices * advantage.to(of_choices.device) + bonus).mean(0)

@@ -77,5 +77,5 @@ class PretrainingPhase(Phase):
             real.trees,
             real.held_out_trees,
             self._recipe,
-            self._adversarial.best.start,
+            self._adversarial.start,
         )

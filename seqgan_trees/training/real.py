@@ -15,8 +15,10 @@ from seqgan_trees.errors import ConfigError, DataError, GrammarError
 from seqgan_trees.grammar import Grammar, SequenceGrammar, Tree, Word, padded, unpadded
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.rewards.scoring import largest_extent
+from seqgan_trees.runtime.randomness import generator
 from seqgan_trees.training.choices import Choices
-from seqgan_trees.training.monitoring import MEASURED_SAMPLES, distinct_share, texture
+from seqgan_trees.training.evidence import Evidence, examine, features
+from seqgan_trees.training.monitoring import MEASURED_SAMPLES, distinct_share
 
 Real = Images | Sequence[Tree] | Sequence[Sequence[int]] | Sequence[Sequence[str]]
 MOST_SAMPLED = 20_000
@@ -44,8 +46,20 @@ class RealSide:
         return distinct_share(self.sample[spread(len(self.sample), MEASURED_SAMPLES)])
 
     @cached_property
-    def held_out_texture(self) -> Tensor | None:
-        return texture(self.examples[self.is_held_out]) if self.is_held_out.any() else None
+    def held_out(self) -> int:
+        return int(self.is_held_out.sum())
+
+    def evidence(self, samples: Tensor, fewest: int) -> Evidence:
+        """Test `MEASURED_SAMPLES` pictures or words. Only held-out examples count, if there are `fewest`."""
+        real, generated = examine(self._features, features(samples[: len(self._features)]))
+        return Evidence(real[: self.held_out] if self.held_out >= fewest else real, generated)
+
+    @cached_property
+    def _features(self) -> Tensor:
+        """Those of the held-out examples first."""
+        sides = self.is_held_out.nonzero()[:, 0], self.training_rows
+        rows = [side[torch.randperm(len(side), generator=generator(0))] for side in sides]
+        return features(self.examples[torch.cat(rows)[:MEASURED_SAMPLES]])
 
 
 class RealData:
@@ -74,7 +88,7 @@ class RealData:
         else:
             raise DataError("with no renderer, real data must be trees, or sequences of a SequenceGrammar")
         if needs_words and not self.words and not config.warm_start:
-            raise ConfigError("infilling and a critic of words need real trees, sources or a warm start")
+            raise ConfigError("infilling, ddo and a critic of words need real trees, sources or a warm start")
         count = len(self.examples)
         self.is_held_out = torch.randperm(count) < choices.held_out(count)
         self.sampled_rows = spread(count, MOST_SAMPLED)
@@ -90,9 +104,10 @@ class RealData:
     def adopt(self, readings: list[Word], redraw: Renderer | None) -> None:
         """Take the sample's readings for its trees. With `redraw`, their pictures become the real side."""
         self.words = {row: word for row, word in zip(self.sampled_rows, readings, strict=True) if word}
+        self.is_redrawn = bool(redraw and self.words)
         self._split()
         if redraw and self.words:
-            pictures, self.is_redrawn = redraw.render(padded([*self.words.values()])), True
+            pictures = redraw.render(padded([*self.words.values()]))
             self.side = RealSide(pictures, self.is_held_out[[*self.words]], pictures)
         elif redraw:  # the originals are no match for the renderer, so there is nothing to play against
             self.side = RealSide(self.examples, torch.ones_like(self.is_held_out), self.sample)
@@ -105,6 +120,9 @@ class RealData:
     def _split(self) -> None:
         batch, is_held_out = padded([*self.words.values()]), self.is_held_out[[*self.words]]
         self.trees, self.held_out_trees = batch[~is_held_out], batch[is_held_out]
+        rows = torch.arange(len(batch)) if self.is_redrawn else torch.tensor([*self.words], dtype=torch.int64)
+        self.tree_rows = rows[~is_held_out]
+        """Where the `side` has the examples of `trees`."""
 
 
 def _given_words(real: Real, grammar: Grammar, renderer: Renderer | None) -> Tensor | None:

@@ -19,7 +19,7 @@ from seqgan_trees.policies import Policy, Sampler
 from seqgan_trees.readers import Reader, ReadingTask
 from seqgan_trees.renderers import Renderer
 from seqgan_trees.renderers.guarded import GuardedRenderer
-from seqgan_trees.rewards import RewardEstimator
+from seqgan_trees.rewards import Aim, Reward, RewardEstimator
 from seqgan_trees.runs import TreeGenerator, load
 from seqgan_trees.runs.formats import FORMAT, first_difference
 from seqgan_trees.runs.kinds import describe
@@ -54,6 +54,7 @@ class Trainer:
 
     `real` may also be trees, or the sequences of a `SequenceGrammar`, and these need no `renderer`.
     `start` is a run, by its path or opened, whose policy and reader are tuned. Symbols are matched by name.
+    `reward` gives each of a list of trees a number, which the game adds to the critic's reward.
     With `out`, the run is saved to that folder as it goes, and with `resume` it goes on from what is there.
     `seed` fixes all that happens from here on, the first weights of the default networks included.
     The networks move to `device`. Under `torchrun` all ranks train one model, and the first saves it.
@@ -74,6 +75,7 @@ class Trainer:
         policy: Policy | None = None,
         critic: Critic | None = None,
         estimator: RewardEstimator | None = None,
+        reward: Reward | None = None,
         config: Config | None = None,
         callbacks: Iterable[Callback] = (),
     ) -> None:
@@ -91,6 +93,10 @@ class Trainer:
             raise ConfigError(
                 f"a {type(reader).__name__} is given, but the config asks for the reader '{config.reader}'"
             )
+        if reward is not None and not callable(reward):
+            raise ConfigError(f"reward must be a function from a list of trees to numbers, not {reward!r}")
+        if reward and (config.objective == "ddo" or (config.warm_start and config.pretraining_share == 1)):
+            raise ConfigError("a reward needs the game: a pretraining_share below 1, and no ddo objective")
         start = load(start, device="cpu") if isinstance(start, str | Path) else start
         with ranks.together():
             self.rank = ranks.rank()
@@ -98,7 +104,7 @@ class Trainer:
         self.choices = choices = Choices(grammar, renderer, config, start, resumed)
         with seeded(seed, "reader"):
             reader = reader or choices.inherited_reader()
-        needs_words = config.infilling > 0 or (critic is not None and critic.reads_words)
+        needs_words = config.infilling > 0 or config.objective == "ddo" or bool(critic and critic.reads_words)
         with seeded(seed, "held out"):
             self.real = RealData(real, choices, needs_words, bool(reader and reader.reads_originals))
         self.grammar, self.seed, self.callbacks = grammar, int(seed), list(callbacks)
@@ -109,7 +115,7 @@ class Trainer:
             self.policy = (policy or choices.policy(self.real.sample)).to(self.device)
             self.critic = (critic or choices.critic()).to(self.device)
             self.estimator = estimator or choices.estimator()
-            self.phases = self._composed(reader)
+            self.phases = self._composed(reader, reward and Aim(reward, grammar, config.reward_weight))
         self.game = self.phases.adversarial.game
         self.history: list[Metrics] = []
         self.verdict: Verdict | None = None
@@ -178,7 +184,7 @@ class Trainer:
         """Return `count` trees from the best policy so far, as `TreeGenerator.sample` does."""
         return self.generator.sample(count, seed, temperature=temperature, unique=unique, partial=partial)
 
-    def _composed(self, reader: Reader | None) -> Phases:
+    def _composed(self, reader: Reader | None, aim: Aim | None) -> Phases:
         config, real, choices, policy = self.config, self.real, self.choices, self.policy
         if config.frequencies is not None:
             policy.set_output_bias(log_weights(config.frequencies, self.grammar).to(self.device))
@@ -191,10 +197,8 @@ class Trainer:
             )
         kept = TreeGenerator(copy.deepcopy(policy), self.sampler, make_renderer=self.renderer)
         start = Start(policy, self.sampler) if choices.start else None
-        adversarial = AdversarialPhase(
-            Game(policy, self.critic, self.estimator, self.sampler, renderer, real, config),
-            BestPolicy(kept, renderer, real, config.keep == "best", start),
-        )
+        game = Game(policy, self.critic, self.estimator, self.sampler, renderer, real, config, aim)
+        adversarial = AdversarialPhase(game, BestPolicy(kept, game), start)
         return Phases(
             ReadingPhase([reader.to(self.device) for reader in readers], task, real, config.reading_share),
             PretrainingPhase(real, adversarial, choices.recipe(real.sample), config.pretraining_share),
@@ -210,6 +214,7 @@ class Trainer:
             "format": FORMAT,
             "seed": self.seed,
             "start": self.choices.start is not None,
+            "reward": self.game.aim is not None,
             "data": {"label": real.label, "count": len(real.examples), "digest": digest},
             "config": vars(config) | {"frequencies": config.frequencies and dict(config.frequencies)},
             "readers": [describe(reader) for reader in self.phases.reading.readers],

@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
-from seqgan_trees.data.images import spread
-from seqgan_trees.renderers.ink import ink_extent
-from seqgan_trees.training.monitoring import MEASURED_SAMPLES, patterns
+from seqgan_trees.training.adversarial import AdversarialPhase
+from seqgan_trees.training.evidence import Evidence
+from seqgan_trees.training.monitoring import MEASURED_SAMPLES
 from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.phases import Phases
 
 LITTLE_READ = 0.1
 UNLIKE, HOPELESS = 0.9, 0.97  # accuracies of the critic
-FEWEST_EXAMPLES, RIDGE = 20, 0.1
+FEWEST_EXAMPLES = 20
 
 
 class Verdict(NamedTuple):
@@ -30,12 +27,13 @@ def verdict(phases: Phases, history: Sequence[Metrics]) -> Verdict:
     read = next((row["read_roughly"] for row in reversed(history) if "read_roughly" in row), None)
     evidence = [] if read is None else [f"{read:.0%} of the pictures were read"]
     is_trained = any("policy_loss" in row or "reward" in row for row in history)
-    if not is_trained and not adversarial.best.start:
+    if not is_trained and not adversarial.start:
         return _failed([*evidence, "the policy has not been trained yet"])
-    if (accuracy := _accuracy(phases)) is not None:
-        evidence.append(
-            f"a fresh critic tells samples from real ones {accuracy:.0%} of the time, where 50% is chance"
-        )
+    accuracy = test.accuracy if (test := _examined(phases)) else None
+    if test:
+        kind = "held-out" if real.side.held_out >= FEWEST_EXAMPLES else "real"
+        rate = f"{accuracy:.0%} ± {test.noise:.0%}"
+        evidence.append(f"a fresh critic tells samples from {kind} ones {rate} of the time, where 50% is chance")
     is_unlike = accuracy is None or accuracy >= UNLIKE
     # Where the critic's real side is the readings drawn again, it knows nothing of the unread pictures.
     if read is not None and read < LITTLE_READ and (is_unlike or real.is_redrawn):
@@ -44,43 +42,33 @@ def verdict(phases: Phases, history: Sequence[Metrics]) -> Verdict:
         return _failed([*evidence, *_collapse(history, real.side.variety)])
     if collapse := _collapse(history, real.side.variety):
         return Verdict("; ".join(collapse + evidence), is_alarming=True)
+    evidence += _outcome(adversarial, history)
     if accuracy is None:
         return Verdict("; ".join(["there are too few examples to judge the samples by", *evidence]))
     looks = "do not look like" if is_unlike else "resemble"
     return Verdict(f"the samples {looks} the real ones: {'; '.join(evidence)}")
 
 
-def separability(ours: Tensor, theirs: Tensor) -> float:
-    """Return the accuracy of a linear critic on two equally large batches of pictures or of words.
-
-    It is ridge regression on their small patterns, fitted to each half and measured on the other.
-    """
-    features = torch.cat([_features(ours), _features(theirs)]).double()
-    features -= features.mean(0)
-    labels, right = (torch.arange(len(features)) < len(ours)).double() * 2 - 1, 0
-    is_even = torch.arange(len(ours)).repeat(2) % 2 == 0
-    for seen in (is_even, ~is_even):
-        known = features[seen]
-        gram = known @ known.T
-        ridge = (RIDGE * gram.diagonal().mean() + 1e-9) * torch.eye(len(known))
-        guesses = features[~seen] @ (known.T @ torch.linalg.solve(gram + ridge, labels[seen]))
-        right += int(((guesses > 0) == (labels[~seen] > 0)).sum())
-    return right / len(labels)
-
-
-def _features(examples: Tensor) -> Tensor:
-    counts = patterns(examples)
-    return (torch.cat([counts, ink_extent(examples)], 1) if examples.ndim == 4 else counts).sqrt()
-
-
-def _accuracy(phases: Phases) -> float | None:
+def _examined(phases: Phases) -> Evidence | None:
     game = phases.adversarial.game
     side = game.real.side
     if len(side.sample) < FEWEST_EXAMPLES or not len(side.training_rows):
         return None
-    theirs = side.sample[spread(len(side.sample), MEASURED_SAMPLES)]
-    words = phases.adversarial.best.generator.words(len(theirs))
-    return separability(game.renderer.render(words) if game.renderer else words, theirs)
+    words = phases.adversarial.best.generator.words(min(len(side.sample), MEASURED_SAMPLES))
+    return side.evidence(game.renderer.render(words) if game.renderer else words, FEWEST_EXAMPLES)
+
+
+def _outcome(adversarial: AdversarialPhase, history: Sequence[Metrics]) -> list[str]:
+    """Say what has come of a game that had a policy to beat."""
+    played, best = [row for row in history if "gained" in row], adversarial.best
+    if not (played and best.is_warm and best.chooses):
+        return []
+    if not best.has_gained:
+        stopped = ", so it stopped" * adversarial.has_stalled
+        return [f"the game gained nothing{stopped}, and the run keeps none of its policies"]
+    kept = next(row for row in reversed(played) if row["kept"])
+    aim = f", whose mean reward is {kept['aim']:.3g}" if "aim" in kept else ""
+    return [f"the game gained, and the run keeps the policy of iteration {kept['iteration']}{aim}"]
 
 
 def _collapse(history: Sequence[Metrics], real_variety: float) -> list[str]:
