@@ -165,7 +165,9 @@ def test_an_evaluation_tells_a_perfect_generator_from_a_wrong_one(strips):
     assert good.width.median == good.real_width.median
     assert bad.critic_accuracy > 0.75
     assert bad.length.p5 >= 4
-    assert f"{bad.critic_accuracy:.3f}" in str(bad)
+    assert min(good.realism, good.coverage) > 0.9 > bad.coverage
+    assert good.noise["critic_accuracy"] == pytest.approx(0.5 / 900**0.5, rel=0.02)
+    assert f"{bad.critic_accuracy:.3f} ± {bad.noise['critic_accuracy']:.3f}" in str(bad)
 
 
 @pytest.mark.filterwarnings("ignore:no picture has been read", "ignore:training has collapsed")

@@ -6,7 +6,6 @@ from PIL import Image
 
 import seqgan_trees as st
 from seqgan_trees import cli
-from seqgan_trees.training.verdict import separability
 
 from toys import BOXES, BarReader, StripRenderer, random_trees
 
@@ -15,18 +14,6 @@ QUICK = st.Config(max_length=6, rounds=1, batch_size=32, critic_samples=32)
 
 def drawn(count, seed, most=6):
     return StripRenderer(BOXES).render(BOXES.pack(random_trees(BOXES, count, most, seed)))
-
-
-def test_the_fresh_critic_is_at_chance_on_one_distribution_and_sure_of_two(arxiv):
-    generator = st.load("arxiv")
-    words = arxiv.pack(generator.sample(600, seed=0))
-    pictures = generator.renderer.render(words)
-    for batch, other in (
-        (words, words[300:].where(words[300:] < 0, words[300:] // 2)),
-        (pictures, pictures[300:].flip(2)),
-    ):
-        assert 0.43 < separability(batch[:300], batch[300:]) < 0.57
-        assert separability(batch[:300], other) > 0.97
 
 
 def test_a_run_that_read_and_learned_says_on_what_evidence(tmp_path, strips, capsys, recwarn):

@@ -14,24 +14,23 @@ from seqgan_trees.runtime import ranks
 PATCH_VOTE, BEST_VOTE = 0.5, 3  # the most that a patch costs, and how many times that it can add
 WHOLE_VERDICT = 2  # the most that the verdict on the whole picture adds or costs
 OCTAVES = 3  # of the Fourier features of a patch's place
+PLACE_FEATURES = 2 * (1 + 2 * OCTAVES)
 
 
 class PatchCritic(Critic):
-    """Judges each patch on the ink's outlines, and the picture by which patches it has, how many, and where.
+    """Judges each patch of the ink's outlines, and the picture by which patches it has, how many and where.
 
     Places count from the middle of the ink, so it cannot win by how the real pictures are framed. Nor has it
     much room to learn them by heart: as in PointNet (Qi et al. 2017), all that it keeps of a picture is a sum
-    and a maximum over its patches. Without `layout`, patches cover all ink, and have no places.
+    and a maximum over its patches.
 
     A verdict on whole pictures alone drives a young policy to tiny trees, which hold the fewest mistakes.
     So each patch has a vote of its own, for being commoner in real pictures than in generated ones.
     """
 
-    def __init__(
-        self, shape: tuple[int, int, int], *, width: int = 96, patch_radius: int = 6, layout: bool = True
-    ) -> None:
+    def __init__(self, shape: tuple[int, int, int], *, width: int = 96, patch_radius: int = 6) -> None:
         super().__init__()
-        self.settings = {"shape": shape, "width": width, "patch_radius": patch_radius, "layout": layout}
+        self.settings = {"shape": shape, "width": width, "patch_radius": patch_radius}
         self.shape, self.patch_radius = tuple(shape), patch_radius
         self.patch = nn.Sequential(
             nn.Linear(shape[0] * (2 * patch_radius + 1) ** 2, width),
@@ -43,7 +42,7 @@ class PatchCritic(Critic):
         nn.init.zeros_(self.vote.weight)
         nn.init.zeros_(self.vote.bias)
         self.head = nn.Sequential(nn.Linear(2 * width + 2, width), nn.SiLU(), nn.Linear(width, 1))
-        self.place = nn.Linear(2 * (1 + 2 * OCTAVES), width // 2) if layout else None
+        self.place = nn.Linear(PLACE_FEATURES, width // 2)
 
     @override
     def forward(self, images: Tensor) -> Tensor:
@@ -63,12 +62,12 @@ class PatchCritic(Critic):
 
     def _log_odds(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the log-odds of each picture and of each patch, and the picture that each patch is in."""
-        found = patches(images, self.patch_radius, on_outlines=self.place is not None)
+        found = patches(images, self.patch_radius, on_outlines=True)
         features, picture = self.patch(3 * found.pixels), found.picture
         votes = self.vote(features)[:, 0]
-        if self.place:  # half of the features each look at a region of their own, and the rest count anywhere
-            regions = 2 * (2 * self.place(_fourier(found.places(len(images))))).sigmoid()
-            features = features * functional.pad(regions, (features.shape[1] - regions.shape[1], 0), value=1)
+        # Half of the features each look at a region of their own, and the rest count anywhere.
+        regions = 2 * (2 * self.place(_fourier(found.places(len(images))))).sigmoid()
+        features = features * functional.pad(regions, (features.shape[1] - regions.shape[1], 0), value=1)
         blank = features.new_zeros(len(images), features.shape[1])
         total = blank.index_add(0, picture, features) / 4
         peak = blank.scatter_reduce(0, picture[:, None].expand_as(features), features, "amax")

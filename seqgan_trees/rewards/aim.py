@@ -29,7 +29,9 @@ class Aim(Stateful):
         try:
             values = torch.tensor([float(value) for value in answer], dtype=torch.float64)
         except (TypeError, ValueError) as error:
-            raise ContractError(f"reward takes a list of trees, and must return a number for each: {error}") from None
+            raise ContractError(
+                f"reward takes a list of trees, and must return a number for each: {error}"
+            ) from None
         if len(values) != len(words):
             raise ContractError(f"reward returned {len(values)} numbers for {len(words)} trees")
         for row in (~values.isfinite()).nonzero()[:1, 0]:

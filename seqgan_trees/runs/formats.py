@@ -4,11 +4,16 @@ import json
 import re
 from typing import Any
 
+import torch
+
+from seqgan_trees.critics.patch import PLACE_FEATURES
 from seqgan_trees.errors import RunError
 from seqgan_trees.runtime.state import State
 
 FORMAT = 2
 FREE = {"render_timeout"}  # may change when a run resumes
+OLD_DEFAULTS = ("tuning_pull", 1.0), ("tuning_learning_rate", 0.0004)
+"""Those of format 1. A run that had them may resume with today's."""
 
 
 def current_description(saved: State) -> State:
@@ -49,6 +54,9 @@ def current_checkpoint(saved: State) -> State:
     if saved["run"]["format"] == FORMAT:
         return saved
     del run["reader"]  # a checkpoint's description had none
+    run["config"] = {
+        name: value for name, value in run["config"].items() if (name, value) not in OLD_DEFAULTS
+    }
     old = _renamed(saved["phases"])
     estimator, reading = old["game"]["estimator"], old["_decoding"]
     if "trace" in estimator and "_spread" in estimator:
@@ -56,11 +64,14 @@ def current_checkpoint(saved: State) -> State:
     if "." not in run["estimator"]["kind"]:  # the library's estimators kept their settings as state
         names = estimator.keys() & {"rollouts", "share", "td_lambda"}
         run["estimator"]["settings"] = {name: estimator.pop(name) for name in names}
+    best = {name: old["keeper"][name] for name in ("_kept", "_average")} | {"is_warm": old["is_warm"]}
     phases = {
         "reading": {"_training": None},
         "pretraining": {"_fitting": old["_pretraining"], "_fitted_to": old["_fitted_to"]},
-        "adversarial": {"game": old["game"], "best": old["keeper"], "is_warm": old["is_warm"]},
+        "adversarial": {"game": old["game"], "best": best},
     }
+    if {"patch.0.weight", "vote.weight"} <= old["game"]["critic"].keys():  # a PatchCritic, or a subclass
+        _add_places(old["game"])
     if reading:
         if "_best" in (stage := reading["_stage"]):  # a search, which now draws its trees again to rate them
             reading["_stage"] = {
@@ -71,6 +82,14 @@ def current_checkpoint(saved: State) -> State:
         turn = int(reading["_has_network"] and run["config"]["reader"] == "auto")
         phases["reading"] = {"_training": reading["_stage"], "_begun": reading["_begun"], "_turn": turn}
     return saved | {"run": run, "phases": phases}
+
+
+def _add_places(game: State) -> None:
+    """Format 1's `PatchCritic` knew no places. With zeros for their weights, it weighs all alike."""
+    critic, optimised = game["critic"], game["critic_optimiser"]["param_groups"][0]["params"]
+    regions = critic["vote.weight"].shape[1] // 2
+    critic |= {"place.weight": torch.zeros(regions, PLACE_FEATURES), "place.bias": torch.zeros(regions)}
+    optimised += [len(optimised), len(optimised) + 1]
 
 
 def _renamed(state: Any) -> Any:

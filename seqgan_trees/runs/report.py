@@ -28,7 +28,8 @@ MEANINGS = {
     "length": "Mean number of symbols in a sample.",
     "complete": "Share of samples that have all their operands.",
     "oversize": "Share of samples that are drawn larger than the real pictures.",
-    "distance": "From the held-out examples, by their small patterns. The run keeps a low one.",
+    "distance": "How well a fresh critic parts samples from held-out examples. At 0 it cannot.",
+    "aim": "The samples' mean of the trainer's own reward, in its own unit.",
 }
 COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #882255 #666666".split()
 MOST_POINTS = 200

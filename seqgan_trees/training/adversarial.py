@@ -10,7 +10,7 @@ from seqgan_trees.training.start import Start
 
 
 class AdversarialPhase(Phase):
-    """After a warm start it stops when the last gain is `patience` rounds old, and as old as it took to get."""
+    """After a warm start it stops when the last gain is `patience` rounds old, and half the game's age."""
 
     name, share = "playing", 1.0
     SAVED = ("game", "best", "_rounds", "_gained_at")
@@ -26,8 +26,12 @@ class AdversarialPhase(Phase):
 
     @property
     def has_stalled(self) -> bool:
-        patience = max(self.game.config.patience, self._gained_at)
-        return self.best.is_warm and self.best.chooses and self._rounds - self._gained_at >= patience
+        return self._rounds - self._gained_at >= max(self.game.config.patience, self._gained_at)
+
+    @property
+    def was_in_vain(self) -> bool:
+        """Whether it has stopped with no gain at all."""
+        return self.has_stalled and not self.best.has_gained
 
     def start_warm(self) -> None:
         """Take the policy as it is now for a good one, and for the one to beat."""
@@ -42,10 +46,17 @@ class AdversarialPhase(Phase):
 
     @override
     def step(self, progress: float, iteration: int) -> Metrics:
+        self.best.prepare()
         metrics = self.game.play(iteration) | self.best.consider()
-        self._rounds += self.game.config.rounds
-        self._gained_at = self._rounds if metrics["gained"] else self._gained_at
+        if self.best.is_warm and self.best.chooses:
+            self._rounds += self.game.config.rounds
+            self._gained_at = self._rounds if metrics["gained"] else self._gained_at
         return metrics
+
+    @override
+    def end(self) -> None:
+        if self.has_stalled:  # whatever comes next goes on from the best
+            self.game.policy.load_state_dict(self.best.generator.policy.state_dict())
 
     @property
     @override

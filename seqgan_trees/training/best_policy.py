@@ -4,6 +4,7 @@ import copy
 
 from torch import Tensor
 
+from seqgan_trees.policies import Policy
 from seqgan_trees.rewards.scoring import is_oversize
 from seqgan_trees.runs import TreeGenerator
 from seqgan_trees.runtime import ranks
@@ -15,7 +16,7 @@ from seqgan_trees.training.game import Game
 from seqgan_trees.training.monitoring import MEASURED_SAMPLES, describe, distinct_share
 from seqgan_trees.training.phase import Metrics
 
-AVERAGING = 0.3  # the weight of the latest policy in the candidate
+AVERAGING, WARM_AVERAGING = 0.3, 0.5  # the weight of the latest policy in the candidate
 FEWEST_HELD_OUT = 8  # examples, to say anything by
 STANDARD_ERRORS = 2.0  # by which a gain must be above 0
 LEAST_GAIN = 0.03  # since the test is repeated on the same examples
@@ -50,27 +51,33 @@ class BestPolicy(Stateful):
     def start_warm(self) -> None:
         """Keep the game's policy, as the one to beat."""
         self.is_warm, self.has_gained, self._to_beat = True, False, None
-        self.consider(1)
+        for policy in (self._kept, self._average):
+            policy.load_state_dict(self._game.policy.state_dict())
 
-    def consider(self, weight: float = AVERAGING) -> Metrics:
-        """Move the candidate toward the game's policy, and return its metrics."""
+    def prepare(self) -> None:
+        """Before the game moves the policy, measure the one to beat, and with it the aim's scale."""
+        if self._to_beat is None and (self.chooses or self._game.aim):
+            _, self._to_beat = self._measured(self._kept)
+
+    def consider(self) -> Metrics:
+        """Move the candidate toward the game's policy, keep it if it is good, and return its metrics."""
+        weight = WARM_AVERAGING if self.is_warm else AVERAGING
         average_into(self._average, self._game.policy, weight if self.chooses else 1)
-        metrics, standing = self._measured()
+        metrics, standing = self._measured(self._average)
         has_gained, is_kept = False, True
         if self.chooses and self._to_beat is not None:
             gain, chance = ranks.of_first(self._gain(standing, self._to_beat))
-            has_gained = gain > chance
-            is_kept = gain > (-chance if not self.is_warm else 0 if self.has_gained else chance)
-        if has_gained or self._to_beat is None:
-            self._to_beat, self.has_gained = standing, has_gained
+            if has_gained := gain > chance:
+                self._to_beat, self.has_gained = standing, True
+            is_kept = (self.has_gained and gain > 0) if self.is_warm else gain > -chance
         if is_kept:
             self._kept.load_state_dict(self._average.state_dict())
         return metrics | {"kept": int(is_kept), "gained": int(has_gained)}
 
-    def _measured(self) -> tuple[Metrics, Standing]:
+    def _measured(self, policy: Policy) -> tuple[Metrics, Standing]:
         game, real = self._game, self._game.real.side
         chance = generator(0, ranks.rank())  # the same each time, so that like policies write like words
-        words = TreeGenerator(self._average, game.sampler).words(ranks.quota(MEASURED_SAMPLES), chance)
+        words = TreeGenerator(policy, game.sampler).words(ranks.quota(MEASURED_SAMPLES), chance)
         standing = {"aim": ranks.joined(game.aim(words))} if game.aim else {}
         words, images = map(ranks.joined, (words, game.renderer.render(words) if game.renderer else words))
         if real.largest:

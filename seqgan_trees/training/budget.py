@@ -12,10 +12,10 @@ from tqdm import tqdm
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.state import State
-from seqgan_trees.training.phase import Phase
+from seqgan_trees.training.phase import Turn
 
 SHOWN = (
-    "read_exactly read_roughly confidence search_distance held_out_loss critic_accuracy distance distinct"
+    "read_exactly read_roughly confidence search_distance held_out_loss critic_accuracy distance aim distinct"
 ).split()
 BAR = "{desc:11} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
@@ -62,18 +62,18 @@ class Budget:
         minutes, iterations = (limit or math.inf for limit in self._limits)
         return max(self._done / iterations, self._seconds / 60 / minutes)
 
-    def remaining(self, phases: Iterable[Phase]) -> Iterator[Phase]:
-        """Yield the phase that a resumed run was in, or the first, and the later ones while time is left."""
-        later = dropwhile(lambda phase: self.phase not in ("", phase.name), phases)
-        return takewhile(lambda phase: self.spent < 1, later)
+    def remaining(self, turns: Iterable[Turn]) -> Iterator[Turn]:
+        """Yield the turn that a resumed run was in, or the first, and the later ones while time is left."""
+        later = dropwhile(lambda turn: self.phase not in ("", turn.name), turns)
+        return takewhile(lambda turn: self.spent < 1, later)
 
-    def share(self, phase: Phase) -> Iterator[float]:
-        """Give a phase its share of what is left. Before each step, yield how much of that has passed."""
-        if phase.name != self.phase:
-            self.phase, self._first = phase.name, self.spent
-            self._last = self.spent + phase.share * (1 - self.spent)
-        while self.spent < self._last and not phase.is_done:
-            self._bar.set_description_str(phase.name, refresh=False)
+    def share(self, turn: Turn) -> Iterator[float]:
+        """Give a turn its share of what is left. Before each step, yield how much of that has passed."""
+        if turn.name != self.phase:
+            self.phase, self._first = turn.name, self.spent
+            self._last = self.spent + turn.share * (1 - self.spent)
+        while self.spent < self._last and not turn.phase.is_done:
+            self._bar.set_description_str(turn.name, refresh=False)
             yield (self.spent - self._first) / (self._last - self._first)
 
     def count(self, metrics: Mapping[str, float]) -> None:

@@ -24,8 +24,8 @@ class Config:
     """The share of the examples, up to 1,000, that only stop pretraining and choose the best policy."""
     keep: Literal["best", "last"] = "best"
     """Which policy of the game a run keeps. With `held_out` at 0, it is the last."""
-    patience: int = 72
-    """After a warm start, the rounds with no gain on the held-out examples that end the game."""
+    patience: int = 96
+    """After a warm start, the fewest rounds with no gain on the held-out examples that end the game."""
 
     warm_start: bool = True
     """Fit the policy to the trees behind the pictures first: to their sources, or else to their readings."""
@@ -35,9 +35,9 @@ class Config:
     """The most of the budget that goes to the reader."""
     pretraining_share: float = 0.6
     """The most of what is left for maximum likelihood. The game gets the rest; with 1 it is not played."""
-    tuning_pull: float = 1.0
+    tuning_pull: float = 0.1
     """`pull` after a warm start."""
-    tuning_learning_rate: float = 0.0004
+    tuning_learning_rate: float = 0.001
     """`policy_learning_rate` after a warm start."""
 
     rounds: int = 12
@@ -50,8 +50,8 @@ class Config:
     dropout: bool = False
     """Leave the policy's dropout on while it plays, as the thesis does."""
     objective: Literal["reinforce", "maligan", "dpg", "ddo"] = "reinforce"
-    """What weighs each choice: its Q, its share of the batch's D / (1 - D), or its whole tree's tempered share.
-    With `ddo` the policy is its own critic, on the real trees."""
+    """What weighs each choice: its Q, its share of the batch's D / (1 - D), or its whole tree's share.
+    With `ddo` the policy is its own critic, and needs the real trees."""
     infilling: float = 0.0
     """Above 0, as in MaskGAN, the policy fills real trees, whose subtrees are hidden with this chance."""
     reward: Literal["probability", "penalty", "log_odds", "constant"] = "log_odds"

@@ -12,12 +12,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqgan_trees.grammar import PAD
-from seqgan_trees.renderers.ink import PATTERNS, patches
+from seqgan_trees.renderers.ink import patches
 from seqgan_trees.runtime.randomness import generator
 
 FILTERS, PATCH_RADIUS, THRESHOLD = 256, 3, 1.1
+BUCKETS = 509  # that pairs of symbols are hashed into
 BANDWIDTH, RIDGE = 3.0, 0.1  # in units of the features' variance
-LEAST_ERROR = 0.001
+LEAST_ERROR = 0.001  # of 1 - R²
+NEIGHBOURS = 5  # that a real example's neighbourhood holds
 AT_ONCE = 128  # examples
 
 
@@ -35,11 +37,11 @@ class Evidence(NamedTuple):
     @property
     def noise(self) -> float:
         """The standard error of `accuracy`."""
-        return standard_error([(side > 0).double() / 2 for side in self])
+        return math.hypot(*(share_error(float((side > 0).double().mean()), len(side)) for side in self)) / 2
 
     @property
     def distance(self) -> float:
-        """-log(1 - R²) of the labels on the scores. It is 0 at chance, and still grows where all are right."""
+        """-log(1 - R²) of the labels on the scores: 0 at chance, and still growing where all are right."""
         return sum(float(side.mean()) for side in self.influences())
 
     def influences(self) -> list[Tensor]:
@@ -47,9 +49,20 @@ class Evidence(NamedTuple):
         real, generated = (side - (self.real.mean() + self.generated.mean()) / 2 for side in self)
         slope = 2 * real.mean().clamp(min=0) / (real.square().mean() + generated.square().mean() + 1e-12)
         errors = [(slope * side - 1).square() for side in (real, -generated)]
-        error = max(LEAST_ERROR, float(errors[0].mean() + errors[1].mean()) / 2)
-        mean = (errors[0].mean() + errors[1].mean()) / 2
+        mean = float(errors[0].mean() + errors[1].mean()) / 2
+        error = max(LEAST_ERROR, mean)
         return [((mean - side) / error - math.log(error)) / 2 for side in errors]
+
+
+class Neighbourhoods(NamedTuple):
+    """Bools on the balls that reach from each real example to its nearest real `NEIGHBOURS`."""
+
+    realism: Tensor
+    """Whether a sample lies in any ball: precision (Kynkäänniemi et al. 2019)."""
+    real_realism: Tensor
+    """Whether a real example lies in any ball but its own."""
+    coverage: Tensor
+    """Whether a ball holds any sample (Naeem et al. 2020)."""
 
 
 def examine(real: Tensor, generated: Tensor) -> Evidence:
@@ -63,6 +76,15 @@ def examine(real: Tensor, generated: Tensor) -> Evidence:
     return Evidence(*scores.split(len(real)))
 
 
+def neighbourhoods(real: Tensor, generated: Tensor) -> Neighbourhoods:
+    """Compare two batches of `features`."""
+    among, across = (torch.cdist(real.double(), side.double()) for side in (real, generated))
+    radii = (
+        among.fill_diagonal_(torch.inf).kthvalue(NEIGHBOURS, 1, keepdim=True).values + 1e-3
+    )  # for rounding
+    return Neighbourhoods((across <= radii).any(0), (among <= radii).any(0), (across <= radii).any(1))
+
+
 def features(examples: Tensor) -> Tensor:
     """Describe pictures, or (count, length) ids, as (count, features)."""
     count = _of_pictures if examples.ndim == 4 else _of_words
@@ -74,8 +96,14 @@ def standard_error(samples: list[Tensor]) -> float:
     return math.sqrt(sum(float(sample.var()) / len(sample) for sample in samples))
 
 
+def share_error(share: float, count: int) -> float:
+    """The standard error of a share of `count` cases, smoothed so that it is never 0."""
+    share = (share * count + 1) / (count + 2)
+    return math.sqrt(share * (1 - share) / (count + 2))
+
+
 def _of_pictures(images: Tensor) -> Tensor:
-    """Sum the responses of random filters (Coates et al. 2011) along the outlines, toward each of four sides."""
+    """Sum the responses of random filters (Coates et al. 2011) on the outlines, toward each of four sides."""
     found = patches(images, PATCH_RADIUS, on_outlines=True)
     pixels = found.pixels - found.pixels.mean(1, keepdim=True)
     filters = torch.randn(pixels.shape[1], FILTERS, generator=generator(0))
@@ -87,5 +115,5 @@ def _of_pictures(images: Tensor) -> Tensor:
 
 def _of_words(words: Tensor) -> Tensor:
     """Count the pairs of neighbouring symbols."""
-    pairs = (7919 * functional.pad(words, (1, -1), value=PAD) + words) % PATTERNS
-    return torch.zeros(len(words), PATTERNS).float().scatter_add_(1, pairs, (words != PAD).float())
+    pairs = (7919 * functional.pad(words, (1, -1), value=PAD) + words) % BUCKETS
+    return torch.zeros(len(words), BUCKETS).float().scatter_add_(1, pairs, (words != PAD).float())

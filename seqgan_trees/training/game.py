@@ -1,11 +1,14 @@
 """The adversarial game: Algorithm 8.1."""
 
 import copy
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from seqgan_trees.critics import Critic
 from seqgan_trees.data import ImageSet
@@ -28,7 +31,8 @@ from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.real import RealData
 
 MOST_LOGITS = 2**31
-MEASURED = 32  # words of a batch whose entropy is logged
+MEASURED = 6  # the entropy of one in so many words is logged
+LENGTH_GROUPS = 0.5, 0.8, 0.95  # the shares of a batch, by length, at which it is cut
 
 
 class Game(Stateful):
@@ -105,30 +109,30 @@ class Game(Stateful):
 
     def policy_step(self) -> Metrics:
         """Sample a batch of words, estimate what each choice was worth, and apply REINFORCE."""
-        config, sampler = self.config, self.sampler
+        config = self.config
         episodes = self._episodes(ranks.quota(config.batch_size))
         (values, weights), free = self._weighed(episodes), ranks.joined(episodes.free)
         advantage = ranks.own(objectives.advantages(weights * free, free, config.baseline))
-        reached = range(episodes.words.shape[1])
-        for positions in [[position] for position in reached] if config.update_each_position else [reached]:
-            log_probabilities = sampler.log_probabilities(self.policy, episodes)
-            losses = objectives.reinforce(log_probabilities, episodes, advantage, self._entropy_bonus)
-            if self._pull:
-                anchored = sampler.log_probabilities(self.anchor, episodes)
-                losses = losses + self._pull * objectives.divergences(log_probabilities, anchored).mean(0)
-            descend(self.policy_optimiser, losses[list(positions)].sum(), "policy")
+        reached = torch.arange(episodes.words.shape[1])
+        for positions in reached.split(1 if config.update_each_position else len(reached)):
+            parts = [self._losses(part, advantage[rows]) for rows, part in _by_length(episodes)]
+            losses, bits = zip(*parts, strict=True)
+            descend(self.policy_optimiser, torch.stack(losses)[:, positions].sum() / len(advantage), "policy")
         self._unused = episodes.words
-        bits = objectives.entropies(log_probabilities.detach()[:MEASURED]).cpu()[episodes.free[:MEASURED]]
-        return {"reward": float(values[:, 0].mean()), "entropy": float(bits.mean())}
+        return {"reward": float(values[:, 0].mean()), "entropy": float(torch.cat(bits).mean())}
 
     def discriminative_step(self) -> Metrics:
         """Raise the policy above its anchor on real trees, and lower it on the anchor's samples."""
-        sampler, trees, count = self.sampler, self._known_trees(), ranks.quota(-(-self.config.batch_size // 2))
+        sampler, trees = self.sampler, self._known_trees()
+        count = ranks.quota(-(-self.config.batch_size // 2))
         sides = trees[draw(len(trees), count)], sampler.sample(self.anchor, count).words
         episodes = Episodes(padded([word for side in sides for word in unpadded(side)]), sampler)
-        ours, anchored = (sampler.log_probabilities(side.eval(), episodes) for side in (self.policy, self.anchor))
-        log_ratios = objectives.chosen_log_probabilities(ours - anchored, episodes).sum(1)
-        loss = objectives.discriminative_loss(log_ratios, torch.arange(2 * count, device=ours.device) < count)
+        ours, anchored = (
+            objectives.chosen_log_probabilities(sampler.log_probabilities(side, episodes), episodes).sum(1)
+            for side in (self.policy.eval(), self.anchor)
+        )
+        log_ratios, is_real = ours - anchored, torch.arange(2 * count, device=ours.device) < count
+        loss = objectives.discriminative_loss(log_ratios, is_real)
         descend(self.policy_optimiser, loss, "policy")
         return {"reward": float(log_ratios.detach()[count:].mean()), "critic_loss": float(loss.detach())}
 
@@ -148,6 +152,19 @@ class Game(Stateful):
         sides = (lambda at: real[rows[at]]), (lambda at: self.score.show(words[at]))
         training = self.critic, self.critic_optimiser, count, *sides, ranks.quota(config.critic_batch_size)
         return _mean([train_critic(*training) for _ in range(config.critic_epochs)])
+
+    def _losses(self, episodes: Episodes, advantage: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the words' summed loss at each position of `advantage`, and the bits of some choices."""
+        log_probabilities = self.sampler.log_probabilities(self.policy, episodes)
+        count, length = episodes.words.shape
+        losses = objectives.reinforce(log_probabilities, episodes, advantage[:, :length], self._entropy_bonus)
+        if self._pull:
+            anchored = self.sampler.log_probabilities(self.anchor, episodes)
+            losses = losses + self._pull * objectives.divergences(log_probabilities, anchored).mean(0)
+        bits = objectives.entropies(log_probabilities.detach()[::MEASURED]).cpu()
+        return functional.pad(count * losses, (0, advantage.shape[1] - length)), bits[
+            episodes.free[::MEASURED]
+        ]
 
     def _weighed(self, episodes: Episodes) -> tuple[Tensor, Tensor]:
         """Return Q, and for all ranks' words what weighs each choice: both (batch, length) or (batch, 1)."""
@@ -191,6 +208,17 @@ class Game(Stateful):
         if not len(self.real.trees):
             raise RunError("no picture has been read, so there is no real tree to fill or to show the critic")
         return self.real.trees
+
+
+def _by_length(episodes: Episodes) -> Iterator[tuple[Tensor, Episodes]]:
+    """Yield groups of words with like lengths, and their rows. One long word would pad all the others."""
+    lengths, order = episodes.chosen.sum(1).sort(stable=True)
+    if episodes.noise_seed is not None or lengths[-1] < 1.5 * lengths.median():  # dropout replays as a whole
+        yield torch.arange(len(order)), episodes
+        return
+    for rows in filter(len, order.tensor_split([int(share * len(order)) for share in LENGTH_GROUPS])):
+        limits = None if episodes.limits is None else episodes.limits[rows]
+        yield rows, replace(episodes, words=episodes.words[rows], limits=limits).trimmed()
 
 
 def _frozen(policy: Policy) -> Policy:

@@ -9,7 +9,6 @@ from torch.nn import functional
 from seqgan_trees.policies import Episodes
 
 WIDEST_LOG_WEIGHTS = 1.0  # their standard deviation, at which a third of a batch still counts
-DDO_SCALE = 0.5  # of the log-ratio: β in the paper
 
 
 def advantages(values: Tensor, chosen: Tensor, baseline: float | Literal["mean"]) -> Tensor:
@@ -33,7 +32,7 @@ def importance_weights(log_odds: Tensor, chosen: Tensor) -> Tensor:
 def tempered_weights(log_odds: Tensor) -> Tensor:
     """DPG's weights (Parshakova et al. 2019) for (batch,) whole words: their odds, scaled to a mean of 1.
 
-    Under them, samples of the policy stand for the data. Where a few would take all weight, they are tempered.
+    Under them, the policy's samples stand for the data. They are tempered where a few would take all weight.
     """
     temperature = (log_odds.std(correction=0) / WIDEST_LOG_WEIGHTS).clamp(min=1)
     return len(log_odds) * (log_odds / temperature).softmax(0)
@@ -42,9 +41,9 @@ def tempered_weights(log_odds: Tensor) -> Tensor:
 def discriminative_loss(log_ratios: Tensor, is_real: Tensor) -> Tensor:
     """DDO's loss (Zheng et al. 2025): a critic's, whose log-odds are (batch,) log(policy / anchor).
 
-    The words that are not real are the anchor's.
+    The words that are not real are the anchor's, so the loss is least where the policy equals the data.
     """
-    return functional.binary_cross_entropy_with_logits(DDO_SCALE * log_ratios, is_real.float())
+    return functional.binary_cross_entropy_with_logits(log_ratios, is_real.float())
 
 
 def chosen_log_probabilities(log_probabilities: Tensor, episodes: Episodes) -> Tensor:

@@ -1,6 +1,7 @@
 """The contract of a phase of training."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from seqgan_trees.runtime.state import Stateful
 
@@ -31,3 +32,11 @@ class Phase(Stateful, ABC):
 
     def end(self) -> None:
         """Hand on its result."""
+
+
+class Turn(NamedTuple):
+    """One stretch of a phase's work, which may have this `share` of the budget that is left."""
+
+    phase: Phase
+    name: str
+    share: float

@@ -115,7 +115,9 @@ class Trainer:
             self.policy = (policy or choices.policy(self.real.sample)).to(self.device)
             self.critic = (critic or choices.critic()).to(self.device)
             self.estimator = estimator or choices.estimator()
-            self.phases = self._composed(reader, reward and Aim(reward, grammar, config.reward_weight))
+            self.phases = self._composed(
+                reader, Aim(reward, grammar, config.reward_weight) if reward else None
+            )
         self.game = self.phases.adversarial.game
         self.history: list[Metrics] = []
         self.verdict: Verdict | None = None
@@ -133,7 +135,7 @@ class Trainer:
     def fit(
         self, *, minutes: float | None = None, iterations: int | None = None, progress: bool = True
     ) -> None:
-        """Train on until the first limit. The iteration under way at the time limit is finished.
+        """Train on until the first limit, or until no phase gains. An iteration under way is finished.
 
         After `resume`, the limits count what the interrupted call had spent, and default to its own.
         """
@@ -146,17 +148,17 @@ class Trainer:
             budget = stack.enter_context(closing(Budget(minutes, iterations, is_shown, self._interrupted)))
             self._interrupted = None
             self._threads = stack.enter_context(ThreadTuner(budget.is_timed))
-            for phase in budget.remaining(self.phases):
-                if phase.name != budget.phase:
-                    with self._working("begin", phase.name):
-                        phase.begin()
-                for elapsed in budget.share(phase):
+            for turn in budget.remaining(self.phases.turns()):
+                if turn.name != budget.phase:
+                    with self._working("begin", turn.name):
+                        turn.phase.begin()
+                for elapsed in budget.share(turn):
                     with self._working():
-                        metrics = phase.step(elapsed, len(self.history) + 1)
+                        metrics = turn.phase.step(elapsed, len(self.history) + 1)
                         budget.count(metrics)
                     self._record(metrics, budget)
-                with self._working("end", phase.name):
-                    phase.end()
+                with self._working("end", turn.name):
+                    turn.phase.end()
             if self._recorder:
                 self._recorder.save(budget, self._judge)
             elif not self.rank:

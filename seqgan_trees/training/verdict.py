@@ -32,17 +32,23 @@ def verdict(phases: Phases, history: Sequence[Metrics]) -> Verdict:
     accuracy = test.accuracy if (test := _examined(phases)) else None
     if test:
         kind = "held-out" if real.side.held_out >= FEWEST_EXAMPLES else "real"
-        rate = f"{accuracy:.0%} ± {test.noise:.0%}"
-        evidence.append(f"a fresh critic tells samples from {kind} ones {rate} of the time, where 50% is chance")
+        evidence.append(
+            f"a fresh critic tells samples from {kind} examples {accuracy:.0%} ± {test.noise:.0%} "
+            "of the time, where 50% is chance"
+        )
     is_unlike = accuracy is None or accuracy >= UNLIKE
     # Where the critic's real side is the readings drawn again, it knows nothing of the unread pictures.
     if read is not None and read < LITTLE_READ and (is_unlike or real.is_redrawn):
         return _failed(evidence)
     if not real.words and read is None and accuracy is not None and accuracy >= HOPELESS:
         return _failed([*evidence, *_collapse(history, real.side.variety)])
+    evidence += _outcome(adversarial, history)
     if collapse := _collapse(history, real.side.variety):
         return Verdict("; ".join(collapse + evidence), is_alarming=True)
-    evidence += _outcome(adversarial, history)
+    if adversarial.game.aim and not _has_steered(adversarial, history):
+        return Verdict(
+            "; ".join(["the reward has not changed the saved policy", *evidence]), is_alarming=True
+        )
     if accuracy is None:
         return Verdict("; ".join(["there are too few examples to judge the samples by", *evidence]))
     looks = "do not look like" if is_unlike else "resemble"
@@ -58,14 +64,19 @@ def _examined(phases: Phases) -> Evidence | None:
     return side.evidence(game.renderer.render(words) if game.renderer else words, FEWEST_EXAMPLES)
 
 
+def _has_steered(adversarial: AdversarialPhase, history: Sequence[Metrics]) -> bool:
+    best = adversarial.best
+    return best.has_gained if best.is_warm and best.chooses else any(row.get("kept") for row in history)
+
+
 def _outcome(adversarial: AdversarialPhase, history: Sequence[Metrics]) -> list[str]:
     """Say what has come of a game that had a policy to beat."""
     played, best = [row for row in history if "gained" in row], adversarial.best
     if not (played and best.is_warm and best.chooses):
         return []
     if not best.has_gained:
-        stopped = ", so it stopped" * adversarial.has_stalled
-        return [f"the game gained nothing{stopped}, and the run keeps none of its policies"]
+        stopped = " and stopped" * adversarial.has_stalled
+        return [f"the game showed no gain{stopped}, so the run keeps none of its policies (see Config.keep)"]
     kept = next(row for row in reversed(played) if row["kept"])
     aim = f", whose mean reward is {kept['aim']:.3g}" if "aim" in kept else ""
     return [f"the game gained, and the run keeps the policy of iteration {kept['iteration']}{aim}"]
