@@ -21,6 +21,7 @@ from unittest import mock
 
 import seqgan_trees as st
 from seqgan_trees.formulas import TypesetRenderer
+from seqgan_trees.runtime.randomness import seeded
 from seqgan_trees.training.critic_training import held_out_accuracy
 from seqgan_trees.training.evidence import examine, features
 
@@ -28,7 +29,8 @@ import quality
 import varied
 from timing import import_file, row, table
 
-SAMPLES = 2000
+SAMPLES = 1000
+SMALL_BATCHES = {"batch_size": 64, "critic_samples": 32}  # a third of the defaults
 
 
 class Setting(NamedTuple):
@@ -51,8 +53,8 @@ def readings(options: argparse.Namespace) -> Setting:
     return Setting(
         partial(st.Trainer, grammar, st.TreeRenderer(grammar, draw), pictures),
         lambda trees: {"right": fmean(map(obeys, trees))},
-        st.Config(reading_share=0.28, pretraining_share=1),
-        earlier_iterations=14,
+        st.Config(reading_share=0.4, pretraining_share=1),
+        earlier_iterations=10,
         game_iterations=6,
     )
 
@@ -71,7 +73,7 @@ def aim(options: argparse.Namespace) -> Setting:
         lambda trees: {"fall": fmean(map(falls, trees)), "obey the rules": fmean(map(obeys, trees))},
         st.Config(pretraining_share=1),
         earlier_iterations=10,
-        game_iterations=8,
+        game_iterations=6,
         reward=lambda trees: list(map(falls, trees)),
     )
 
@@ -109,7 +111,7 @@ def compare(setting: Setting, options: argparse.Namespace, cache: Path) -> None:
         return trainer
 
     def play(name: str, seed: int, reward: Callable | None, **changes: object) -> float:
-        config = st.Config(warm_start=False, **changes)
+        config = st.Config(warm_start=False, **sizes, **changes)
         trainer = setting.trainer(start=start, seed=seed, reward=reward, config=config)
         began = time.process_time()
         trainer.fit(iterations=options.iterations or setting.game_iterations, progress=False)
@@ -117,6 +119,7 @@ def compare(setting: Setting, options: argparse.Namespace, cache: Path) -> None:
         row(name, seed, len(trainer.history), f"{seconds:.0f}", *figures(trainer.generator).values())
         return seconds
 
+    sizes = {} if options.full else SMALL_BATCHES
     start = st.load(setting.start) if setting.start else earlier(cache).generator
     table("policy", "seed", "iterations", "seconds", *(first := figures(start)))
     row("before the game", "", "", "", *first.values())
@@ -143,7 +146,7 @@ def compare(setting: Setting, options: argparse.Namespace, cache: Path) -> None:
     row("more of the earlier phases", 0, "", f"{seconds:.0f}", *figures(trainer.generator).values())
 
 
-def critic(count: int = 600) -> None:
+def critic(count: int = 400) -> None:
     """Both critics on pairs of sets that differ in one respect, or in none."""
     (grammar, draw, example, *_), chance = varied.holes(), random.Random(0)
 
@@ -162,24 +165,25 @@ def critic(count: int = 600) -> None:
         return " ".join(words[:-8] + chance.choice([words[-8:-4], words[-4:]]))
 
     generator, two_holes = st.load("arxiv"), partial(example, chance)
-    trees, renderer = generator.sample(3 * count, 1), TypesetRenderer(generator.grammar)
+    trees, renderer = generator.sample(2 * count, 1), TypesetRenderer(generator.grammar)
     with tempfile.TemporaryDirectory() as folder:
         pages = import_file(Path(__file__).parents[1] / "tests" / "toys.py").poppler_pages
         pages(list(map(generator.grammar.to_text, trees[count:])), Path(folder), 150)
         foreign = st.load_images(folder, renderer)[:]
-    own, half = renderer.render(generator.grammar.pack(trees[:count])), len(foreign) // 2
+    own = renderer.render(generator.grammar.pack(trees[: len(foreign)]))
     pairs = {
         "a circle above a square, and below one": [
             shapes(partial(stacked, *kinds)) for kinds in (("circle", "square"), ("square", "circle"))
         ],
         "two holes, and one": (shapes(two_holes), shapes(one_hole)),
         "two halves of the shapes with holes": (shapes(two_holes), shapes(two_holes)),
-        "two halves of formulas from pdftoppm": (foreign[:half], foreign[-half:]),
-        "formulas from pdftoppm, and from the renderer": (foreign[:count], own),
+        "formulas from pdftoppm, and from the renderer": (foreign, own),
     }
     table("pictures", "`PatchCritic`", "the test's critic")
     for name, sides in pairs.items():
-        row(name, f"{held_out_accuracy(*sides):.2f}", f"{examine(*map(features, sides)).accuracy:.2f}")
+        with seeded(0):
+            learned = held_out_accuracy(*sides)
+        row(name, f"{learned:.2f}", f"{examine(*map(features, sides)).accuracy:.2f}")
 
 
 def main() -> None:
@@ -187,9 +191,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=["critic", *settings])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--control-seeds", type=int, nargs="*", default=[0, 1, 2])
+    parser.add_argument("--control-seeds", type=int, nargs="*", default=[0])
     parser.add_argument("--objectives", nargs="*", default=[], help="to try beside the default")
     parser.add_argument("--iterations", type=int, help="of the game; default: the setting's own")
+    parser.add_argument("--full", action="store_true", help="play with the default sizes of batches")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the earlier phases for the next call")
     parser.add_argument("--data", type=Path, help="for formulas: a list of them")
     parser.add_argument("--judge", help="for formulas: as in quality.py")
