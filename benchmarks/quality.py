@@ -60,7 +60,7 @@ def phases(options: argparse.Namespace) -> None:
     if options.data:
         history = map(json.loads, (options.run / "metrics.jsonl").read_text().splitlines())
         seed = json.loads((options.run / "run.json").read_text())["seed"]
-        control = game_only(options.data, seed, warm.policy, reward="constant")
+        control = game_only(options.data, seed, warm.policy, reward="constant", keep="last")
         control.phases.adversarial.start_warm()
         control.fit(iterations=sum("reward" in metrics for metrics in history))
         row("plus a constant reward", *judged(control.generator, options))
