@@ -90,6 +90,15 @@ def test_a_sample_is_matched_with_real_trees_of_its_own_reward():
     assert set(values[matches(torch.full((200,), 1000.0).double(), values)].tolist()) == set(range(90, 100))
 
 
+def test_the_few_samples_that_miss_the_aim_bring_the_critic_no_real_trees_that_miss_it(truth):
+    trees = truth.sample(200, 0)
+    played = st.Trainer(BOXES, None, trees, config=TUNING, reward=is_framed).game
+    ranked = BOXES.pack(sorted(trees, key=lambda tree: is_framed([tree])))
+    for hits, misses, share in ((4, 16, 0.2), (16, 4, 1)):
+        real, rows = played._counterparts(torch.cat([ranked[:misses], ranked[-hits:]]))
+        assert fmean(is_framed(BOXES.unpack(real[rows]))) == share
+
+
 @pytest.mark.parametrize("objective", ["reinforce", "dpg", "ddo"])
 def test_each_objective_brings_a_wrong_start_toward_the_data(truth, objective):
     start = replace(truth, policy=st.GRUPolicy(5, hidden=8, dropout=0))

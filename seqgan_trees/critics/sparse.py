@@ -38,7 +38,7 @@ def sparse_features(
         blank = functional.selu(level)
         order = (0, 2, 3, 1) if parameters else (1, 2, 3, 0)
         parameters += [convolution.weight.permute(order), level, blank]
-    differences: Tensor = _Layers.apply(images.contiguous().numpy(), size, pools, *parameters)  # type: ignore[no-untyped-call]
+    differences: Tensor = _Layers.apply(images.contiguous().numpy(), size, pools, *parameters)
     return (differences + blank).permute(0, 3, 1, 2)
 
 

@@ -182,7 +182,8 @@ class Game(Stateful):
         """Return what the critic takes for real, and one of its rows for each of the words.
 
         Where their trees are known, the rows serve the aim as well as the words do. Otherwise the critic
-        would learn that the aim is overdone, and work against it.
+        would learn that the aim is overdone, and work against it. The worse half of the words is matched as
+        their median is, since a word that fails by a slip is no call for real trees that oppose the aim.
         """
         real, trees = self.real, self.real.trees
         examples, rows = real.side.examples, real.side.training_rows
@@ -193,7 +194,8 @@ class Game(Stateful):
         if not self._aims or self._aims[0] is not trees:
             self._aims = trees, self.aim(trees)
         rows = rows if self.critic.reads_words else real.tree_rows
-        return examples, rows[matches(self.aim(words), self._aims[1])]
+        earned = self.aim(words)
+        return examples, rows[matches(earned.clamp(min=earned.median()), self._aims[1])]
 
     def _episodes(self, count: int) -> Episodes:
         if self.config.infilling:
