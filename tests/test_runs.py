@@ -193,7 +193,8 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(tmp_path):
         "data:image/png"
     ]
     assert all(part in page.text for part in (f"{NASTY}dot", "a fresh critic tells", "Symbol frequencies"))
-    assert all(name in page.text for name in trainer.history[0].keys() - {"iteration", "kept", "collapsed"})
+    flags = {"iteration", "kept", "gained", "collapsed"}
+    assert all(name in page.text for name in trainer.history[0].keys() - flags)
 
 
 def test_a_notebook_shows_trees_and_samples_as_pictures(tmp_path):
