@@ -79,7 +79,7 @@ class Convolutions(nn.Module):
         picture, y, x = np.concatenate(places, 1)
         # Each picture gets a row of indices into all features, of which the first stands for padding.
         order, counts = picture.argsort(kind="stable"), np.bincount(picture, minlength=len(inks))
-        seats = np.zeros((len(inks), -(-max(1, counts.max()) // 16) * 16), np.int64)
+        seats = np.zeros((len(inks), -(-max(1, int(counts.max())) // 16) * 16), np.int64)
         seats[np.arange(seats.shape[1]) < counts[:, None]] = 1 + order
         index = torch.from_numpy(seats).to(device_of(self))
         joined = functional.pad(torch.cat(features), (0, 0, 1, 0)).index_select(0, index.flatten())

@@ -53,9 +53,9 @@ def likeness(seen: Array, redrawn: Array) -> Likeness:
         np.asarray(Image.fromarray(ink).resize(size, Image.Resampling.BILINEAR), np.float32)
         for ink in (seen, redrawn)
     ]
-    level = min(MEAN_LEVEL, *(side.mean() * 255 / max(1, side.max()) for side in sides))
+    level = min(MEAN_LEVEL, *(float(side.mean()) * 255 / max(1.0, float(side.max())) for side in sides))
     first, second = (
-        torch.from_numpy((side * level / max(1e-3, side.mean())).astype(np.uint8))[None, None]
+        torch.from_numpy((side * level / max(1e-3, float(side.mean()))).astype(np.uint8))[None, None]
         for side in sides
     )
     share = min(2.0, float(mismatch(first, second)))
