@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import seqgan_trees as st
+from seqgan_trees import formulas
 
 from toys import BOXES, StripRenderer, draw_boxes, random_trees
 
@@ -48,3 +49,21 @@ def test_a_released_run_samples_reads_and_resumes(saved, name):
     assert json.loads((run / "run.json").read_text())["format"] == 2
     assert st.load(run).sample(20, 0) == trainer.sample(20, 0)
     assert type(st.load(run).reader) is (st.SearchReader if searches else st.StripReader)
+
+
+@pytest.mark.filterwarnings("ignore:the run has learned nothing")
+def test_a_run_of_a_smaller_grammar_reads_and_resumes_with_a_renderer_of_the_grown_one(tmp_path):
+    def grammar_of(letters):
+        return st.ArityGrammar([st.Symbol("plus", 2, "#1 + #2"), *(st.Symbol(name, 0) for name in letters)])
+
+    def trainer(grammar):
+        renderer, config = formulas.TypesetRenderer(grammar, formulas.Canvas()), st.Config(max_length=3)
+        return st.Trainer(grammar, renderer, real, out=tmp_path, resume=True, config=config)
+
+    old, grown = grammar_of("xy"), grammar_of("abyx")
+    trees = [old.parse(text) for text in ("x", "y", "x + y", "y + y")] * 5
+    real = formulas.TypesetRenderer(old, formulas.Canvas()).render(old.pack(trees))
+    trainer(old).fit(iterations=2, progress=False)
+    resumed = trainer(grown)
+    assert (resumed.grammar.names, len(resumed.history)) == (old.names, 2)
+    assert st.load(tmp_path).read(real[:4], formulas.TypesetRenderer(grown, formulas.Canvas())) == trees[:4]

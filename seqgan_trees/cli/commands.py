@@ -20,7 +20,7 @@ from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.lists import read_list
 from seqgan_trees.formulas.papers import Preamble
 from seqgan_trees.formulas.pdfs import place_of
-from seqgan_trees.runs.folder import REPORT, RunFolder
+from seqgan_trees.runs.folder import DESCRIPTION, REPORT, RunFolder
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import chosen
 from seqgan_trees.training.budget import require_limits
@@ -47,6 +47,8 @@ def train(options: Namespace) -> None:
         grammar, renderer = open_domain(options.domain)
     else:
         grammar = formulas.thesis_grammar() if preset else formulas.arxiv_grammar()
+        if options.resume and (options.out / DESCRIPTION).exists():  # the package's may have grown since
+            grammar = st.load(options.out, device="cpu").grammar
         display = settings["style"] == "display" if "style" in settings else None
         renderer = formulas.TypesetRenderer(grammar, display=display, data_dpi=settings.get("dpi"))
     real = _data(options, grammar, renderer, settings.get("as"), settings.get("macros"))
@@ -198,7 +200,9 @@ def _renderer(generator: st.TreeGenerator, options: Namespace) -> st.Renderer:
     return type(saved)(generator.grammar, saved.canvas, data_dpi=getattr(options, "dpi", None))
 
 
-def _data(options: Namespace, grammar: st.Grammar, renderer: st.Renderer, kind: Kind | None, macros: str | None) -> st.ImageSet:
+def _data(
+    options: Namespace, grammar: st.Grammar, renderer: st.Renderer, kind: Kind | None, macros: str | None
+) -> st.ImageSet:
     if isinstance(renderer, FormulaRenderer):
         real = formulas.load_formulas(options.data, renderer, kind=kind, macros=macros)
     elif Path(options.data).is_file() and suffix(PACKING.sub("", options.data)) in LISTS:

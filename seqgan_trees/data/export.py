@@ -36,7 +36,7 @@ def save_pictures(
     folder, count = Path(folder), len(trees := list(trees)) if count is None else count
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise DataError(f"{folder} is not an empty folder; choose another")
-    drawn = _drawn(iter(trees), grammar, renderer)
+    drawn = _drawn(iter(trees), grammar, renderer.for_grammar(grammar))
     first = list(itertools.islice(drawn, 1))  # so that an early error leaves no folder in the way
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / MANIFEST).open("w", encoding="utf-8") as manifest:

@@ -59,6 +59,10 @@ class Renderer(Part, ABC):
         """Return a renderer that goes on drawing as this one does now, whatever is loaded later."""
         return self
 
+    def for_grammar(self, grammar: Grammar) -> Self:
+        """Return one that draws the ids of an older grammar, as a saved run may have, if it can."""
+        return self
+
     @property
     def tolerance(self) -> float:
         """The mismatch that is left between a real picture and that of its right tree."""

@@ -183,7 +183,7 @@ class TreeGenerator:
             raise ConfigError(
                 "the run's renderer was not saved with it, so pass it: readings(pictures, renderer)"
             )
-        reader = self.reader or SearchReader()
+        reader, renderer = self.reader or SearchReader(), renderer.for_grammar(self.grammar)
         task = ReadingTask(self.grammar, renderer, self.sampler.max_length, effort, self.words)
         if not len(images):
             return []

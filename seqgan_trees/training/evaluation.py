@@ -85,6 +85,7 @@ class Evaluation:
 
 def evaluate(generator: TreeGenerator, renderer: Renderer, real: Images, *, seed: int = 0) -> Evaluation:
     """Compare fresh samples with the `real` pictures, which are best ones that training has not seen."""
+    renderer = renderer.for_grammar(generator.grammar)
     images = as_image_set(real, renderer, generator.grammar).comparable()
     if len(images) < FEWEST_PICTURES:
         raise DataError(f"an evaluation needs {FEWEST_PICTURES} real pictures, and got {len(images)}")

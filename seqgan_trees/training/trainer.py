@@ -22,7 +22,7 @@ from seqgan_trees.renderers.guarded import GuardedRenderer
 from seqgan_trees.rewards import Aim, Reward, RewardEstimator
 from seqgan_trees.runs import TreeGenerator, load
 from seqgan_trees.runs.formats import FORMAT, first_difference
-from seqgan_trees.runs.kinds import describe
+from seqgan_trees.runs.kinds import build, describe
 from seqgan_trees.runtime import ranks
 from seqgan_trees.runtime.devices import Device, cache_kernels, chosen
 from seqgan_trees.runtime.randomness import seeded
@@ -101,6 +101,8 @@ class Trainer:
         with ranks.together():
             self.rank = ranks.rank()
             resumed = ranks.of_first(described(Path(out)) if out and resume and not self.rank else None)
+        if resumed and renderer:
+            grammar, renderer = _as_saved(resumed, grammar, renderer)
         self.choices = choices = Choices(grammar, renderer, config, start, resumed)
         with seeded(seed, "reader"):
             reader = reader or choices.inherited_reader()
@@ -264,3 +266,12 @@ class Trainer:
             self._recorder.save(budget, self._judge)
         for callback in self.callbacks:
             callback(self, self.history[-1])
+
+
+def _as_saved(resumed: State, grammar: Grammar, renderer: Renderer) -> tuple[Grammar, Renderer]:
+    """A run goes on in its own grammar if the one given has grown since, and the renderer can follow."""
+    saved = build(resumed["grammar"])
+    has_grown = saved and set(saved.names) < set(grammar.names)
+    if has_grown and (twin := renderer.for_grammar(saved)) is not renderer:
+        return saved, twin
+    return grammar, renderer

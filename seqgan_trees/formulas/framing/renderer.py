@@ -76,6 +76,14 @@ class FormulaRenderer(Renderer):
         return twin
 
     @override
+    def for_grammar(self, grammar: Grammar) -> Self:
+        if grammar.names == self.grammar.names:
+            return self
+        twin = copy.copy(self)
+        twin.grammar = grammar
+        return twin
+
+    @override
     def framing(self, pictures: Iterable[Image.Image]) -> Framing:
         if not (seen := choosing.sightings(pictures)):
             return partial(placed, self.canvas, self.canvas.dpi, False)

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -57,6 +58,12 @@ class TypesetRenderer(FormulaRenderer):
                 f"the canvas needs {self.canvas.sheet.dpi} dpi, but {fonts} has {self._own_fonts.dpi}"
             )
         self._templates = compile_grammar(grammar, self._fonts)
+
+    @override
+    def for_grammar(self, grammar: Grammar) -> Self:
+        if (twin := super().for_grammar(grammar)) is not self:
+            twin._templates = compile_grammar(grammar, self._fonts)
+        return twin
 
     @override
     def fonts_at(self, dpi: int) -> Fonts | None:
