@@ -87,6 +87,11 @@ class ReaderTraining(Stateful, ABC):
     def is_done(self) -> bool:
         """Whether more time would gain nothing."""
 
+    @property
+    def is_approximate(self) -> bool:
+        """Whether the `words` are of many kinds, and each only one of many that come about as near."""
+        return False
+
     def guesses(self) -> list[Word]:
         """Return the doubtful readings too, for a reader that takes over."""
         return self.words()

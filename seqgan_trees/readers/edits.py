@@ -60,7 +60,7 @@ class TreeEdits:
             word = list(model)
             for at, arity in enumerate(self._arities[symbol] for symbol in model):
                 if chance.random() < (swaps / 4 if arity else swaps):
-                    heads = tuple(operand[0] for operand in self._operands(word, at))
+                    heads = tuple(operand[0] for operand in self.operands(word, at))
                     word[at] = self._pick(odds, self.places(word[: at + 1])[at], heads, arity)[0]
             for _ in range(chance.randint(0, MOST_GRAFTS)):
                 at, stop = chance.choice(self._subtrees(word, LARGEST_STOCK))
@@ -101,11 +101,11 @@ class TreeEdits:
         step = chance.choice((-1, 1)) * int((1 + len(alike) / 8) ** chance.random() ** 2)
         beside = bisect_left(alike, self._order[word[at]], key=self._order.__getitem__) + step
         symbol = alike[beside % len(alike)] if chance.random() < 0.6 else chance.choice(alike)
-        return self._built(symbol, self._operands(word, at), donors)
+        return self._built(symbol, self.operands(word, at), donors)
 
     def _recast(self, word: Word, at: int, place: Place, donors: Sequence[Word]) -> Word:
         """Take a symbol with one operand more or fewer, as where a rule has an optional part."""
-        chance, own = self.chance, self._operands(word, at)
+        chance, own = self.chance, self.operands(word, at)
         step = chance.choice((-1, 1, 1))
         if not (symbols := self._alike[place, len(own) + step]):
             return []
@@ -124,7 +124,7 @@ class TreeEdits:
 
     def _cross(self, word: Word, at: int, place: Place, donors: Sequence[Word]) -> Word:
         """Put the operands in another order."""
-        operands = self._operands(word, at)
+        operands = self.operands(word, at)
         self.chance.shuffle(operands)
         return self._built(word[at], operands, [word])
 
@@ -152,11 +152,11 @@ class TreeEdits:
 
     def _lift(self, word: Word, at: int, place: Place, donors: Sequence[Word]) -> Word:
         """Let an operator change places with one below it: f(g(a, b), c) becomes g(a, f(b, c))."""
-        outer = self._operands(word, at)
+        outer = self.operands(word, at)
         if not (seats := [index for index, part in enumerate(outer) if part[1:] and part[0] in place]):
             return []
         seat = self.chance.choice(seats)
-        lifted, inner = outer[seat][0], self._operands(outer[seat], 0)
+        lifted, inner = outer[seat][0], self.operands(outer[seat], 0)
         lower = self.chance.randrange(len(inner))
         outer[seat] = inner[lower]
         inner[lower] = self._built(word[at], outer, donors)
@@ -164,12 +164,12 @@ class TreeEdits:
 
     def _factor(self, word: Word, at: int, place: Place, donors: Sequence[Word]) -> Word:
         """Pull out what all operands start with: f(g(a, b), g(a, c)) becomes g(a, f(b, c))."""
-        outer = self._operands(word, at)
+        outer = self.operands(word, at)
         if len(outer) < 2 or {part[0] for part in outer} != {outer[0][0]} & place:
             return []
         inner = [
             column[0] if len({*map(tuple, column)}) == 1 else self._built(word[at], column, donors)
-            for column in zip(*(self._operands(part, 0) for part in outer), strict=True)
+            for column in zip(*(self.operands(part, 0) for part in outer), strict=True)
         ]
         return self._built(outer[0][0], inner, donors)
 
@@ -218,7 +218,7 @@ class TreeEdits:
             waiting += self.takes[symbol][::-1]
         return places
 
-    def _operands(self, word: Word, at: int) -> list[Word]:
+    def operands(self, word: Word, at: int) -> list[Word]:
         operands, start = [], at + 1
         for _ in range(self._arities[word[at]]):
             operands.append(word[start : (start := self.stop(word, start))])

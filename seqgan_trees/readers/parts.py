@@ -85,8 +85,10 @@ class Parts:
                 probes.append(gap.filled(words[at]))
                 own.append(images[at])
             barred.append(bars)
+        columns, places = self._columns
         weights = _expansions(draw(probes), torch.stack(own).numpy(), targets, self._pool)
-        errors = torch.addmm(torch.stack(barred), torch.from_numpy(weights), self._features.T)
+        weights = _summed(weights, places, len(columns))
+        errors = torch.addmm(torch.stack(barred), torch.from_numpy(weights), columns)
         best = errors.topk(RUNNERS_UP, largest=False).indices.tolist()
         return [
             [gap.filled(self._words[at]) for at in (first, chance.choice(others))]
@@ -133,6 +135,12 @@ class Parts:
         return torch.cat(
             [pixel_features(torch.cat([t, t.square().sum(1, True) / 255], 1), self._pool) for t in pictures]
         )
+
+    @cached_property
+    def _columns(self) -> tuple[Tensor, Array]:
+        """The (different features, parts), and each feature's row. A pixel of 0 or 1 is its own square."""
+        columns, places = self._features.T.unique(dim=0, return_inverse=True)
+        return columns, places.numpy()
 
     def _alone(self, subtrees: list[Word]) -> Tensor:
         return self._task.renderer.render(padded([self._frames[word[0]].filled(word) for word in subtrees]))
@@ -208,3 +216,13 @@ def _expansions(drawn: Array, own: Array, targets: Array, pool: int) -> Array:
             for x in range(width):
                 line[cells[x]] += rises[x] * rises[x]
     return weights.reshape(gaps, -1)
+
+
+@kernel
+def _summed(weights: Array, places: Array, count: int) -> Array:
+    """Add up the columns of (gaps, features) that have the same one of `count` places."""
+    sums = np.zeros((len(weights), count), np.float32)
+    for gap in range(len(weights)):
+        for feature in range(len(places)):
+            sums[gap, places[feature]] += weights[gap, feature]
+    return sums

@@ -33,8 +33,10 @@ RETURN = 0.005  # a chain's chance to go back to its best tree
 SETTLED, TIRED = 300, 1000  # trees with no gain: after which an exact reading is final, and another gets half
 PATIENCE = 3, 60  # rounds with no gain: once the pictures are solved, and before
 FILLING_COST = 5  # in drawn trees
+MOST_FILLED = 0.8  # of the work
 LESSON_PASSES = 3
 MOST_TAUGHT = 2 / 3  # of the pictures; if so many are read closely, the policy learns from no others
+FEW_READINGS, VARIED = 300, 1 / 3  # different ones, and their share, up to which their frequencies tell much
 
 
 class SearchReader(Reader):
@@ -118,7 +120,7 @@ class Annealing(ReaderTraining):
         for _ in range(ranks.quota(count // AT_ONCE)):
             mutations, fillings = (gain + 1e-9 for gain in self._yields)
             share = (
-                min(0.8, max(0.03, fillings / (mutations + fillings))) if self.unsolved and self._parts else 0
+                min(MOST_FILLED, max(0.03, fillings / (mutations + fillings))) if self.unsolved and self._parts else 0
             )
             temperature = TEMPERATURE * (1.05 - progress)
             self._learn_yield(0, self._mutate(round(AT_ONCE * (1 - share)), donors, temperature))
@@ -192,8 +194,13 @@ class Annealing(ReaderTraining):
 
     @override
     def words(self) -> list[Word]:
-        graded, (close, rough, _) = np.array(self.distances), PIXEL_GRADES
-        return self._within(next((at for at in (0, close) if (graded <= at).mean() >= MOST_TAUGHT), rough))
+        return self._within(self._taught)
+
+    @property
+    @override
+    def is_approximate(self) -> bool:
+        words = [tuple(word) for word in self.words() if word]
+        return self._taught > PIXEL_GRADES.close and len({*words}) > max(FEW_READINGS, VARIED * len(words))
 
     @override
     def guesses(self) -> list[Word]:
@@ -222,6 +229,12 @@ class Annealing(ReaderTraining):
                 images = self.draw(own := [words[kind] for kind in kinds])
                 found, costs[kinds] = self._measured(kinds, own, images, np.arange(len(own)))
                 self._graded[kinds] = [*map(self._grade, kinds, found, images)]
+
+    @property
+    def _taught(self) -> float:
+        """The distance up to which the policy learns from a reading."""
+        graded, (close, rough, _) = np.array(self.distances), PIXEL_GRADES
+        return next((at for at in (0, close) if (graded <= at).mean() >= MOST_TAUGHT), rough)
 
     def _within(self, limit: float) -> list[Word]:
         return [self.best[kind] if self._graded[kind] <= limit else [] for kind in self._kind.tolist()]

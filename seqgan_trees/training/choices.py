@@ -22,7 +22,7 @@ from seqgan_trees.training.trial import have_few_kinds
 
 PIXELS_A_SYMBOL = 70  # that a canvas needs to show one
 LONGEST, LONGEST_FINITE = 150, 300  # symbols in a tree, and in the largest of a finite grammar
-LARGE_ALPHABET = 300  # symbols
+LARGE_ALPHABET, SHORT = 300, 20  # symbols, and in a tree that a narrower policy learns sooner
 STRIP = 2  # the width over the height from which pictures are likely to run from left to right
 MOST_HELD_OUT = 1000
 TUNING_HELD_OUT, ENOUGH_HELD_OUT = 0.3, 30  # with a start, this share is held out, until they are so many
@@ -106,10 +106,10 @@ class Choices:
         if isinstance(grammar, SequenceGrammar):
             self.made["policy"] = "SequencePolicy"
             return SequencePolicy(len(arities))
-        hidden = 64 if have_few_kinds(examples) else 128 if len(arities) < LARGE_ALPHABET else 256
-        self.made["policy"] = (
-            f"LSTMPolicy of width {hidden}, by the variety of the examples and of the symbols"
-        )
+        is_large = len(arities) >= LARGE_ALPHABET and (self.config.max_length or LONGEST) > SHORT
+        hidden = 64 if have_few_kinds(examples) else 256 if is_large else 128
+        hidden = self.resumed["policy"]["settings"].get("hidden", hidden) if self.resumed else hidden
+        self.made["policy"] = f"LSTMPolicy of width {hidden}, by the variety and the size of the trees"
         has_numbers = not self.resumed or "values" in self.resumed["policy"]["settings"]  # none in format 1
         policy = LSTMPolicy(arities, hidden=hidden, values=grammar.values if has_numbers else ())
         # Each arity gets a third of the weight of the one below, so that untrained trees tend to end.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from seqgan_trees.grammar import PAD
@@ -31,6 +31,18 @@ class Recipe(NamedTuple):
     patience: int = 4
     """Passes over the words, or rounds if those are longer, with no gain on the held-out ones."""
     fits_canvas: bool = False
+    noise: float = 0.0
+    """The odds that chance alone gives each symbol. The policy need not explain what is rarer than that."""
+    repeats: bool = True
+    """Whether a word that comes twice counts twice."""
+    dropout: bool = True
+
+    def for_approximations(self) -> "Recipe":
+        """Some symbols of such words are accidents of search, and a policy that allows for all draws junk.
+
+        Ignoring the rare ones (as in Ji et al. 2023) favours the common words, so repeats are left out.
+        """
+        return self._replace(noise=0.004, repeats=False, dropout=False, weight_decay=0.05)
 
 
 class MaximumLikelihood(Stateful):
@@ -52,11 +64,15 @@ class MaximumLikelihood(Stateful):
         start: Start | None = None,
     ) -> None:
         self.policy, self.sampler, self.words, self.recipe = policy, sampler, words, recipe
+        self._rows = torch.arange(len(words)) if recipe.repeats else _different_rows(words)
         self._start, self._evidence = start, held_out
         self.held_out = held_out if len(held_out) else words[: recipe.round_size]
         self._device = device_of(policy)
         # Moving a copy lays cuDNN's weights in one block again.
         self._learner, self._average = (copy.deepcopy(policy).to(self._device) for _ in range(2))
+        for layer in self._learner.modules():
+            if isinstance(layer, nn.Dropout) and not recipe.dropout:
+                layer.p = 0.0
         self._optimiser = Muon(self._learner, recipe.weight_decay)
         self._waiting = torch.empty(0, dtype=torch.int64)
         self._best, self._seen_since_best, self._steps = torch.inf, 0, 0
@@ -74,13 +90,13 @@ class MaximumLikelihood(Stateful):
 
     @property
     def is_done(self) -> bool:
-        return self._seen_since_best >= self.recipe.patience * max(len(self.words), self.recipe.round_size)
+        return self._seen_since_best >= self.recipe.patience * max(len(self._rows), self.recipe.round_size)
 
     def step(self, progress: float) -> dict[str, float]:
         """Train on the next words. `progress` is the share of this phase's time that has passed."""
         if not len(self._waiting):
-            passes = -(-self.recipe.round_size // 2 // len(self.words))
-            self._waiting = ranks.of_first(draw(len(self.words), passes * len(self.words)))
+            passes = -(-self.recipe.round_size // 2 // len(self._rows))
+            self._waiting = self._rows[ranks.of_first(draw(len(self._rows), passes * len(self._rows)))]
         rows, self._waiting = self._waiting.tensor_split([self.recipe.round_size])
         words, total = self.words[rows], torch.zeros((), device=self._device)
         usual = BATCH_SIZE * int((words != PAD).sum()) / len(words)
@@ -127,6 +143,12 @@ class MaximumLikelihood(Stateful):
                 length = int(lengths[rows].max())
                 logits = masked(policy.sequence_logits(batch[:, :length]), mask[:, :length])
                 nats = functional.cross_entropy(
-                    logits.flatten(0, 1), batch[:, :length].flatten(), ignore_index=PAD, reduction="sum"
+                    logits.flatten(0, 1), batch[:, :length].flatten(), ignore_index=PAD, reduction="none"
                 )
-                yield nats * (ranks.size() if len(rows) < len(batches[index]) else 1)
+                if noise := self.recipe.noise:
+                    nats = -(((-nats).exp() + noise) / (1 + noise)).log()
+                yield nats.sum() * (ranks.size() if len(rows) < len(batches[index]) else 1)
+
+
+def _different_rows(words: Tensor) -> Tensor:
+    return torch.tensor([*{tuple(word): row for row, word in enumerate(words.tolist())}.values()])

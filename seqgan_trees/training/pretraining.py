@@ -10,7 +10,7 @@ from seqgan_trees.runtime import ranks
 from seqgan_trees.training.adversarial import AdversarialPhase
 from seqgan_trees.training.maximum_likelihood import MaximumLikelihood, Recipe
 from seqgan_trees.training.phase import Metrics, Phase
-from seqgan_trees.training.real import RealData
+from seqgan_trees.training.reading import ReadingPhase
 
 
 class PretrainingPhase(Phase):
@@ -20,8 +20,9 @@ class PretrainingPhase(Phase):
     SAVED = ("_fitting", "_fitted_to")
 
     def __init__(
-        self, real: RealData, adversarial: AdversarialPhase, recipe: Recipe | None, share: float
+        self, reading: ReadingPhase, adversarial: AdversarialPhase, recipe: Recipe | None, share: float
     ) -> None:
+        self._reading, real = reading, adversarial.game.real
         self._real, self._adversarial, self._recipe, self.share = real, adversarial, recipe, share
         self._fitting: MaximumLikelihood | None = None
         self._fitted_to = 0  # the hash of the trees that it has no more to learn from
@@ -76,6 +77,6 @@ class PretrainingPhase(Phase):
             game.sampler,
             real.trees,
             real.held_out_trees,
-            self._recipe,
+            self._recipe.for_approximations() if self._reading.is_approximate else self._recipe,
             self._adversarial.start,
         )

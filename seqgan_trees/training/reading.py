@@ -7,6 +7,7 @@ from typing_extensions import override
 
 from seqgan_trees.grammar import Word, padded
 from seqgan_trees.readers import Reader, ReaderTraining, ReadingTask
+from seqgan_trees.readers.tidying import tidied
 from seqgan_trees.runtime import ranks
 from seqgan_trees.training.phase import Metrics, Phase
 from seqgan_trees.training.real import RealData
@@ -34,11 +35,16 @@ class ReadingPhase(Phase):
     def reader(self) -> Reader | None:
         return self.readers[self._turn] if self.readers else None
 
+    @property
+    def is_approximate(self) -> bool:
+        return bool(self._training and self._training.is_approximate)
+
     def words(self) -> list[Word]:
         """Return the reading of each sampled picture, which is empty if there is none to learn from."""
         if not (self._training and self._task):
             return [[] for _ in self._real.sampled_rows]
         words = self._training.words()
+        words = tidied(words, self._task) if self.is_approximate else words
         fits = self._task.grammar.admits(padded(words), self._task.max_length).tolist()
         return [word if fit else [] for word, fit in zip(words, fits, strict=True)]
 

@@ -201,10 +201,10 @@ class Trainer:
         start = Start(policy, self.sampler) if choices.start else None
         game = Game(policy, self.critic, self.estimator, self.sampler, renderer, real, config, aim)
         adversarial = AdversarialPhase(game, BestPolicy(kept, game), start)
+        reading = ReadingPhase([own.to(self.device) for own in readers], task, real, config.reading_share)
+        recipe = choices.recipe(real.sample)
         return Phases(
-            ReadingPhase([reader.to(self.device) for reader in readers], task, real, config.reading_share),
-            PretrainingPhase(real, adversarial, choices.recipe(real.sample), config.pretraining_share),
-            adversarial,
+            reading, PretrainingPhase(reading, adversarial, recipe, config.pretraining_share), adversarial
         )
 
     def _described(self) -> State:
