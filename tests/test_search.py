@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -15,6 +15,8 @@ from seqgan_trees.readers.forms import Forms
 from seqgan_trees.readers.parts import Gap, Parts
 from seqgan_trees.readers.pixels import distances
 from seqgan_trees.readers.search import Annealing
+from seqgan_trees.readers.tidying import tidied
+from seqgan_trees.training.maximum_likelihood import MaximumLikelihood, Recipe
 
 from toys import ALGEBRA, BOXES, StripRenderer, draw_boxes, read, written_by_masks
 
@@ -257,3 +259,49 @@ def test_a_thin_line_that_just_misses_is_nearer_than_one_far_off():
     lines[range(3), 0, :, [20, 21, 50]] = 255
     _, (near, far) = distances(lines, np.array([0, 0]), lines, np.array([1, 2]))
     assert (near, far) == (0.5, 1)
+
+
+def test_tidying_gives_trees_with_one_picture_one_form_and_changes_no_picture():
+    task, (body, left, right) = layers(), ("disc 16 16 12", "disc 10 10 2", "disc 19 10 2")
+    texts = [
+        f"- {body} + {left} {right}",
+        f"- {body} + {right} {left}",
+        f"- - {body} {left} {right}",
+        f"- - {body} {right} {left}",
+        f"- {body} - disc 13 13 6 {left}",
+        f"+ {left} - {body} disc 13 13 6",
+    ]
+    words = [task.grammar.encode(task.grammar.parse(text)) for text in texts]
+    *found, empty = tidied([*words, []], task)
+    assert empty == []
+    assert task.renderer.render(padded(found)).equal(task.renderer.render(padded(words)))
+    assert found[:4] == [words[2]] * 4
+    assert task.grammar.to_text(task.grammar.decode(found[5])) == f"+ - {body} disc 13 13 6 {left}"
+
+
+@pytest.mark.parametrize(("noise", "kinds", "expected"), [(0, 400, False), (0.1, 400, True), (0.1, 20, False)])
+def test_readings_are_approximate_if_they_are_rough_and_of_many_kinds(noise, kinds, expected):
+    task = layers()
+    places = islice(product((7, 10, 13), range(10, 23, 3), (25, 28, 31), range(4, 32, 3)), kinds)
+    texts = ["+ disc {} {} 9 disc {} {} 6".format(*place) for place in places]
+    words = [task.grammar.encode(task.grammar.parse(text)) for text in texts * (400 // kinds)]
+    pictures = task.renderer.render(padded(words))
+    pictures ^= 255 * (torch.rand(pictures.shape) < noise).byte()
+    assert Annealing(pictures, task, words).is_approximate == expected
+
+
+def test_pretraining_with_noise_takes_that_much_off_each_frequency_and_counts_no_repeats():
+    grammar = st.ArityGrammar([st.Symbol(name, 0) for name in "abc"])
+    sampler, words = st.Sampler(grammar, 1), torch.tensor([0] * 40 + [1] * 22 + [2] * 2)[:, None]
+
+    def learned(recipe):
+        policy = st.LSTMPolicy(grammar.arities, hidden=16, dropout=0)
+        fitting = MaximumLikelihood(policy, sampler, words, words[:0], recipe._replace(round_size=2048))
+        fitting.held_out = words if recipe.repeats else words.unique()[:, None]
+        for step in range(6):
+            fitting.step(step / 6)
+        return policy.eval().sequence_logits(words[:1])[0, 0].softmax(0).tolist()
+
+    # The likeliest p has p + noise in proportion to the counts, where that leaves it above 0.
+    assert learned(Recipe(noise=0.1)) == pytest.approx([1.2 * 40 / 62 - 0.1, 1.2 * 22 / 62 - 0.1, 0], abs=0.015)
+    assert learned(Recipe(repeats=False)) == pytest.approx([1 / 3] * 3, abs=0.015)

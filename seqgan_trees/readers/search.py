@@ -25,6 +25,7 @@ from seqgan_trees.runtime.jit import Array
 from seqgan_trees.runtime.randomness import seeded
 
 FEWEST_DRAWN, MOST_DRAWN, DRAWN_EACH = 2000, 6000, 40  # trees in a round, and for each picture in one
+READ_EACH = 22  # trees for each picture in a round of `read`, which has `effort` of them
 INVENTED, SAMPLED, AT_ONCE = 100, 2048, 300  # trees
 SHARED_PAIRS, ROUGH_FEATURES = 600_000, 300  # of pictures and trees that a batch compares, and by how much
 SYMBOL_COST = 0.005  # as a share of the distance, so that the simplest of like trees wins
@@ -32,8 +33,8 @@ TEMPERATURE = 0.04  # of a chain, in the logarithm of the cost
 RETURN = 0.005  # a chain's chance to go back to its best tree
 SETTLED, TIRED = 300, 1000  # trees with no gain: after which an exact reading is final, and another gets half
 PATIENCE = 3, 60  # rounds with no gain: once the pictures are solved, and before
-FILLING_COST = 5  # in drawn trees
-MOST_FILLED = 0.8  # of the work
+FILLING_COST = 4  # in drawn trees
+MOST_FILLED = 0.95  # of the work
 LESSON_PASSES = 3
 MOST_TAUGHT = 2 / 3  # of the pictures; if so many are read closely, the policy learns from no others
 FEW_READINGS, VARIED = 300, 1 / 3  # different ones, and their share, up to which their frequencies tell much
@@ -49,7 +50,7 @@ class SearchReader(Reader):
             self._begin(search)
             for done in range(task.effort):
                 if not search.is_done:
-                    search.round(done / task.effort, max(FEWEST_DRAWN, DRAWN_EACH * search.unsolved))
+                    search.round(done / task.effort, max(FEWEST_DRAWN, READ_EACH * search.unsolved))
         return [
             Reading(task.grammar.decode(word) if word else None, PIXEL_GRADES.confidence(distance))
             for word, distance in zip(search.guesses(), search.distances, strict=True)
@@ -260,8 +261,11 @@ class Annealing(ReaderTraining):
             return 0.0
         kinds = [kind for kind, _ in gaps]
         fillings = self._parts.fillings([gap for _, gap in gaps], self.targets[kinds].numpy(), self.draw)
-        gain = self.offer([kind for kind in kinds for _ in range(2)], [*chain(*fillings)], temperature)
-        return gain / (FILLING_COST * count)
+        words = [
+            runner_up if best == self._chains[kind] else best
+            for kind, (best, runner_up) in zip(kinds, fillings, strict=True)
+        ]
+        return self.offer(kinds, words, temperature) / (FILLING_COST * count)
 
     def _follow_lessons(self, count: int) -> None:
         """Drawing tells whether an analogy holds. Exact readings come first."""

@@ -40,7 +40,7 @@ class Recipe(NamedTuple):
     def for_approximations(self) -> "Recipe":
         """Some symbols of such words are accidents of search, and a policy that allows for all draws junk.
 
-        Ignoring the rare ones (as in Ji et al. 2023) favours the common words, so repeats are left out.
+        Ignoring the rare ones favours the common words, so repeats are left out.
         """
         return self._replace(noise=0.004, repeats=False, dropout=False, weight_decay=0.05)
 
