@@ -262,24 +262,22 @@ def test_a_thin_line_that_just_misses_is_nearer_than_one_far_off():
 
 
 def test_tidying_gives_trees_with_one_picture_one_form_and_changes_no_picture():
-    task, (body, left, right) = layers(), ("disc 16 16 12", "disc 10 10 2", "disc 19 10 2")
+    task, forms = layers(), ("- {0} + {1} {2}", "- {0} + {2} {1}", "- - {0} {1} {2}", "- - {0} {2} {1}")
     texts = [
-        f"- {body} + {left} {right}",
-        f"- {body} + {right} {left}",
-        f"- - {body} {left} {right}",
-        f"- - {body} {right} {left}",
-        f"- {body} - disc 13 13 6 {left}",
-        f"+ {left} - {body} disc 13 13 6",
+        form.format("disc 16 16 12", f"disc {left} {top} 2", f"disc {right} {bottom} 2")
+        for left, right, top, bottom in product((10, 13), (19, 22), (10, 13, 16, 19), (10, 13, 16, 19))
+        for form in forms
     ]
     words = [task.grammar.encode(task.grammar.parse(text)) for text in texts]
     *found, empty = tidied([*words, []], task)
     assert empty == []
     assert task.renderer.render(padded(found)).equal(task.renderer.render(padded(words)))
-    assert found[:4] == [words[2]] * 4
-    assert task.grammar.to_text(task.grammar.decode(found[5])) == f"+ - {body} disc 13 13 6 {left}"
+    assert len({*map(tuple, found[128:])}) == 128 // len(forms)  # the first ones showed which rules hold
 
 
-@pytest.mark.parametrize(("noise", "kinds", "expected"), [(0, 400, False), (0.1, 400, True), (0.1, 20, False)])
+@pytest.mark.parametrize(
+    ("noise", "kinds", "expected"), [(0, 400, False), (0.1, 400, True), (0.1, 20, False)]
+)
 def test_readings_are_approximate_if_they_are_rough_and_of_many_kinds(noise, kinds, expected):
     task = layers()
     places = islice(product((7, 10, 13), range(10, 23, 3), (25, 28, 31), range(4, 32, 3)), kinds)
@@ -303,5 +301,7 @@ def test_pretraining_with_noise_takes_that_much_off_each_frequency_and_counts_no
         return policy.eval().sequence_logits(words[:1])[0, 0].softmax(0).tolist()
 
     # The likeliest p has p + noise in proportion to the counts, where that leaves it above 0.
-    assert learned(Recipe(noise=0.1)) == pytest.approx([1.2 * 40 / 62 - 0.1, 1.2 * 22 / 62 - 0.1, 0], abs=0.015)
+    assert learned(Recipe(noise=0.1)) == pytest.approx(
+        [1.2 * 40 / 62 - 0.1, 1.2 * 22 / 62 - 0.1, 0], abs=0.015
+    )
     assert learned(Recipe(repeats=False)) == pytest.approx([1 / 3] * 3, abs=0.015)

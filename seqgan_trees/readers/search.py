@@ -121,7 +121,9 @@ class Annealing(ReaderTraining):
         for _ in range(ranks.quota(count // AT_ONCE)):
             mutations, fillings = (gain + 1e-9 for gain in self._yields)
             share = (
-                min(MOST_FILLED, max(0.03, fillings / (mutations + fillings))) if self.unsolved and self._parts else 0
+                min(MOST_FILLED, max(0.03, fillings / (mutations + fillings)))
+                if self.unsolved and self._parts
+                else 0
             )
             temperature = TEMPERATURE * (1.05 - progress)
             self._learn_yield(0, self._mutate(round(AT_ONCE * (1 - share)), donors, temperature))

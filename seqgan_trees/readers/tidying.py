@@ -76,10 +76,12 @@ class _Rewriter:
         for side in (0, 1):
             if (inner := pair[side][0]) in self._combiners:
                 three = [*self._edits.operands(pair[side], 0), pair[1 - side]]
-                for links, order in product(product(sorted({outer, inner}), repeat=2), permutations(range(3))):
+                for links, order in product(
+                    product(sorted({outer, inner}), repeat=2), permutations(range(3))
+                ):
                     if self._credit[rule := (outer, side, inner, *links, *order)] > -DOUBT:
                         yield rule, [*links, *(symbol for index in order for symbol in three[index])]
 
-    def _rank(self, word: Word) -> tuple[list[int], list[int], Word]:
-        shape = [-len(self._edits.takes[symbol]) for symbol in word]
+    def _rank(self, word: Word) -> tuple[list[bool], list[int], Word]:
+        shape = [symbol not in self._combiners for symbol in word]
         return shape, [-self._counts[symbol] for symbol in word], word
