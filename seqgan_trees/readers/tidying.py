@@ -71,8 +71,8 @@ class _Rewriter:
     def _rewritings(self, word: Word, at: int) -> Iterator[tuple[Rule, Word]]:
         """Cross the operands, or make a chain of the three that this combiner and one below it hold."""
         outer, pair = word[at], self._edits.operands(word, at)
-        if self._credit[rule := (outer,)] > -DOUBT:
-            yield rule, [outer, *pair[1], *pair[0]]
+        if self._credit[outer,] > -DOUBT:
+            yield (outer,), [outer, *pair[1], *pair[0]]
         for side in (0, 1):
             if (inner := pair[side][0]) in self._combiners:
                 three = [*self._edits.operands(pair[side], 0), pair[1 - side]]
