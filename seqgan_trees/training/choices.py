@@ -22,7 +22,7 @@ from seqgan_trees.training.trial import have_few_kinds
 
 PIXELS_A_SYMBOL = 70  # that a canvas needs to show one
 LONGEST, LONGEST_FINITE = 150, 300  # symbols in a tree, and in the largest of a finite grammar
-LARGE_ALPHABET = 300  # symbols
+LARGE_ALPHABET, SHORT = 300, 20  # symbols, and in a tree that a narrower policy learns sooner
 LARGE_CORPUS = 100_000  # known trees
 STRIP = 2  # the width over the height from which pictures are likely to run from left to right
 MOST_HELD_OUT = 1000
@@ -118,10 +118,10 @@ class Choices:
             self.made["policy"] = f"TransformerPolicy of width 128, for {known_trees:,} trees"
             policy = TransformerPolicy(arities, hidden=128, layers=3)
         else:
-            hidden = 64 if have_few_kinds(examples) else 128 if len(arities) < LARGE_ALPHABET else 256
-            self.made["policy"] = (
-                f"LSTMPolicy of width {hidden}, by the variety of the examples and of the symbols"
-            )
+            is_wide = len(arities) >= LARGE_ALPHABET and (self.config.max_length or LONGEST) > SHORT
+            hidden = 64 if have_few_kinds(examples) else 256 if is_wide else 128
+            hidden = saved["settings"].get("hidden", hidden) if saved else hidden
+            self.made["policy"] = f"LSTMPolicy of width {hidden}, by the variety and the size of the trees"
             has_numbers = not saved or "values" in saved["settings"]  # none in format 1
             policy = LSTMPolicy(arities, hidden=hidden, values=grammar.values if has_numbers else ())
         # Each arity gets a third of the weight of the one below, so that untrained trees tend to end.

@@ -25,12 +25,13 @@ USEFUL = 0.2  # the share of rough readings from which they are a start for the 
 class Trial(Stateful):
     """Where search reads little, the `StripReader` has nothing to beat, and stays if it gets started."""
 
-    SAVED = ("passes_on", "_rounds", "_to_beat")
+    SAVED = ("passes_on", "_rounds", "_to_beat", "_course")
 
     def __init__(self, pictures: Tensor, task: ReadingTask) -> None:
         self._rows, self._task = spread(len(pictures), PROBED), task
         self._probe, self._are_few = pictures[self._rows], have_few_kinds(pictures)
         self.passes_on, self._rounds, self._to_beat = False, 0, math.inf
+        self._course = [(0.0, 0.0)]  # search's progress and exact share, after each round
 
     @property
     def is_useful(self) -> bool:
@@ -52,11 +53,19 @@ class Trial(Stateful):
                 self.passes_on = metrics["read_roughly"] < NOTHING
             return
         does_well = self._are_few or metrics["read_exactly"] >= 0.5
-        self.passes_on = training.is_done or progress > LONGEST or (self._rounds >= ROUNDS and not does_well)
+        self._course.append((progress, metrics["read_exactly"]))
+        is_slow = progress > LONGEST and not self._is_on_course
+        self.passes_on = training.is_done or is_slow or (self._rounds >= ROUNDS and not does_well)
         if self.passes_on and metrics["read_roughly"] >= USEFUL:
             guesses, pace = training.guesses(), progress / max(1, self._rounds - 1)
             self._to_beat = self._mismatch([guesses[row] for row in self._rows])
             self.passes_on = progress + (ROUNDS + 2) * pace < 1  # or the trial would not end in time
+
+    @property
+    def _is_on_course(self) -> bool:
+        """Whether search would read all in time, at its pace in the second half of its turn so far."""
+        (then, before), (now, exact) = self._course[(len(self._course) - 1) // 2], self._course[-1]
+        return (exact - before) * (1 - now) >= (SOLVED - exact) * (now - then)
 
     def _mismatch(self, words: list[Word]) -> float:
         return ranks.of_first(
