@@ -19,7 +19,9 @@ def generator(grammar, limit):
 def completes(tree, partial):
     if partial == st.HOLE:
         return True
-    return tree.symbol == partial.symbol and all(map(completes, tree.children, partial.children))
+    return tree.symbol == partial.symbol and all(
+        map(completes, tree.children, partial.children, strict=False)
+    )
 
 
 @pytest.mark.parametrize(

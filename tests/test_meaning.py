@@ -189,7 +189,7 @@ def random_formulas(seed, count):
     while count:
         try:
             formula = chance.choice(WHOLES)(random_expression(chance, 3), random_expression(chance, 1))
-        except (TypeError, ValueError):  # such as an inequality of complex numbers
+        except TypeError, ValueError:  # such as an inequality of complex numbers
             continue
         if formula not in (True, False) and not formula.has(sympy.nan, sympy.zoo):
             count -= 1

@@ -21,8 +21,6 @@ from seqgan_trees.runtime.randomness import seeded
 
 __all__ = ["check"]
 
-Kind = TypeVar("Kind")
-
 
 def check(
     component: Grammar | Renderer | Policy | Critic | RewardEstimator | Reader,
@@ -67,7 +65,7 @@ def check(
         raise ContractError(f"{type(component).__name__}: {error}") from error.__cause__
 
 
-def _needed(value: Kind | None, name: str) -> Kind:
+def _needed[Kind](value: Kind | None, name: str) -> Kind:
     if value is None:
         raise ContractError(f"it has no attribute '{name}', so call check(component, {name}=...)")
     return value

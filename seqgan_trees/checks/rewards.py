@@ -1,8 +1,9 @@
 """The contract of a `RewardEstimator`."""
 
+from typing import override
+
 import torch
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.checks.probes import call, require, tensor
 from seqgan_trees.critics import Critic

@@ -14,8 +14,8 @@ from seqgan_trees.cli.arguments import DEFAULT_MINUTES
 from seqgan_trees.cli.domains import open_domain
 from seqgan_trees.cli.settings import COMMAND, OPTIONS, gather
 from seqgan_trees.data import FORMATS, Originals
-from seqgan_trees.formulas.corpus import Kind, load_pictures
 from seqgan_trees.data.files import PACKING, suffix
+from seqgan_trees.formulas.corpus import Kind, load_pictures
 from seqgan_trees.formulas.framing import FormulaRenderer
 from seqgan_trees.formulas.lists import read_list
 from seqgan_trees.formulas.papers import Preamble

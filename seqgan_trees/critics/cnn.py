@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import cast
+from typing import cast, override
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.critics.base import Critic
 from seqgan_trees.critics.lanes import LANES
@@ -33,7 +32,7 @@ class CNNCritic(Critic):
         self.shape = tuple(shape)
         channels, *sides = shape
         pools = [LONG_POOLS if side >= LONG_SIDE else SHORT_POOLS for side in sides]
-        (rows, height), (columns, width) = map(_fit, sides, pools, [whole_canvas] * 2)
+        (rows, height), (columns, width) = map(_fit, sides, pools, [whole_canvas] * 2, strict=False)
         self.seen = height, width
         self.pools = list(zip(*pools, strict=True))
         self.convolutions = nn.ModuleList(

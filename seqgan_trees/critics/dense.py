@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import override
 
 from torch import Tensor, nn
-from typing_extensions import override
 
 from seqgan_trees.critics.base import Critic
 from seqgan_trees.errors import ConfigError

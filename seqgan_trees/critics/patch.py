@@ -1,11 +1,11 @@
 """The default critic."""
 
 import math
+from typing import override
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.critics.base import Critic
 from seqgan_trees.renderers.ink import ink_extent, patches

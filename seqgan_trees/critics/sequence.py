@@ -1,9 +1,10 @@
 """A critic that reads words, and needs no pictures."""
 
+from typing import override
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.critics.base import Critic
 from seqgan_trees.grammar import PAD

@@ -36,8 +36,8 @@ class Originals:
     @overload
     def __getitem__(self, index: int) -> Image.Image: ...
     @overload
-    def __getitem__(self, index: list[int]) -> "Originals": ...
-    def __getitem__(self, index: int | list[int]) -> "Image.Image | Originals":
+    def __getitem__(self, index: list[int]) -> Originals: ...
+    def __getitem__(self, index: int | list[int]) -> Image.Image | Originals:
         return (
             Originals([self.openers[row] for row in index])
             if isinstance(index, list)
@@ -89,7 +89,7 @@ class ImageSet:
 
         return Originals([partial(opened, row) for row in range(len(self))], self.names, self.skipped)
 
-    def comparable(self) -> "ImageSet":
+    def comparable(self) -> ImageSet:
         """Return those that can be compared with the renderer's, and warn of what stands in the way."""
         if self.unlike:
             warnings.warn(f"the renderer cannot resemble the pictures: {self.unlike}", stacklevel=4)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from PIL import Image
@@ -26,7 +26,6 @@ RUN_DESCRIPTION, RUN_SHEET = "run.json", "samples.png"
 BATCH_BYTES, BATCH_FILES, NAMED = 2**22, 64, 10
 
 Page = tuple[str, int, Opener | str]  # its name, its bytes in the file, and what opens it or why nothing does
-Result = TypeVar("Result")
 
 
 class _Loaded(NamedTuple):
@@ -96,7 +95,7 @@ def pictures_in(files: Files) -> list[str]:
     return sorted(name for name in files if suffix(name) in SUFFIXES and name not in sheets)
 
 
-def _converted(
+def _converted[Result](
     files: Files, path: Path, names: list[str], convert: Callable[[Opener], Result]
 ) -> tuple[dict[str, Result], dict[str, str]]:
     """Return by name what `convert` makes of each page, and the reason for each that is left out."""
@@ -157,7 +156,7 @@ def _survey(files: Files, names: set[str]) -> Iterator[Image.Image]:
                 yield opener()
 
 
-def _in_parallel(work: Callable[[Page], Result], contents: Iterator[Page]) -> Iterator[Result]:
+def _in_parallel[Result](work: Callable[[Page], Result], contents: Iterator[Page]) -> Iterator[Result]:
     """Files are read in order by this thread, and only a few batches are in memory at once."""
     threads = torch.get_num_threads()
     batches = iter(lambda: list(_batch(contents)), [])

@@ -7,8 +7,8 @@ from seqgan_trees.formulas.dataset import PrintedDataset
 from seqgan_trees.formulas.frequencies import symbol_frequencies
 from seqgan_trees.formulas.latex_grammar import LatexGrammar
 from seqgan_trees.formulas.pdflatex import PdfLatexRenderer, RejectedFormulasError
-from seqgan_trees.formulas.policy_training import train_policy
 from seqgan_trees.formulas.plain import to_sympy, value_of, without_typography
+from seqgan_trees.formulas.policy_training import train_policy
 from seqgan_trees.formulas.presets import PRESETS, Preset
 from seqgan_trees.formulas.recognition.reader import FormulaReader
 from seqgan_trees.formulas.recognition.scaling import TRAINED
@@ -39,8 +39,8 @@ __all__ = [
     "stand_in_trees",
     "symbol_frequencies",
     "thesis_grammar",
-    "train_policy",
     "to_sympy",
+    "train_policy",
     "train_reader",
     "value_of",
     "without_typography",

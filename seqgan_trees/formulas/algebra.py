@@ -1,7 +1,5 @@
 """From trees of the arXiv grammar to SymPy."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial, reduce

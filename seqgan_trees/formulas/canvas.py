@@ -37,7 +37,7 @@ class Canvas:
         return "display" if self.display else "inline"
 
     @property
-    def sheet(self) -> "Canvas":
+    def sheet(self) -> Canvas:
         """The canvas that a formula's box is drawn on, before it is framed."""
         if self.framing == "box":
             return self

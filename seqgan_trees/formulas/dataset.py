@@ -1,9 +1,9 @@
 """Generated formulas as people's crops show them, as training data for a recogniser."""
 
 from random import Random
+from typing import override
 
 import torch
-from typing_extensions import override
 
 from seqgan_trees.formulas.recognition.degradation import degraded
 from seqgan_trees.formulas.recognition.printing import Press

@@ -1,7 +1,5 @@
 """Everything that the typesetter knows from TeX and Ghostscript, and the file that holds it."""
 
-from __future__ import annotations
-
 import json
 import math
 import zipfile

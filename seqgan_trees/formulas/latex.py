@@ -307,7 +307,7 @@ class _Scope:
         alike = [known for known in spellings.ARRAY_COLUMNS.values() if _rules(known) == _rules(letters)]
         if not alike:
             raise self._error("the grammar has no array with these rules", begin)
-        return max(alike, key=lambda known: sum(map(eq, known, letters)))
+        return max(alike, key=lambda known: sum(map(eq, known, letters, strict=False)))
 
     def _attach(self, atoms: list[_Atom], mark: Token, body: Syntax | None = None) -> None:
         if body is None:
@@ -326,7 +326,7 @@ class _Scope:
             raise self._error(f"this is a second {kind} on one base", mark)
         earlier += script
 
-    def _in_font(self, command: Token) -> "_Scope":
+    def _in_font(self, command: Token) -> _Scope:
         font = _usual(command)[0]
         if font.text == BOLD:
             return replace(self, font_in_force=font, bold=font)
@@ -334,7 +334,7 @@ class _Scope:
             font = font._replace(text=WITHIN_BOLD.get(font.text, font.text))
         return replace(self, font_in_force=font)
 
-    def _deeper(self, node: Syntax, is_small: bool) -> "_Scope":
+    def _deeper(self, node: Syntax, is_small: bool) -> _Scope:
         if self.depth == DEEPEST and not isinstance(node, Token):
             raise ParseError(f"groups nest over {DEEPEST} deep", self.source, _start(node))
         return _Scope(self.source, self.font_in_force, is_small, self.depth + 1, self.bold)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise, product
-
-from typing_extensions import override
+from typing import override
 
 from seqgan_trees.errors import ParseError
 from seqgan_trees.formulas import latex, spellings, unpaired

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, override
 
 import torch
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas import document

@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
-
-from typing_extensions import override
+from typing import override
 
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar.symbol import Symbol

@@ -9,12 +9,11 @@ from contextlib import suppress
 from dataclasses import asdict
 from functools import cache, cached_property
 from itertools import count, pairwise
-from typing import Any, Self
+from typing import Any, Self, override
 
 import numpy as np
 import torch
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.errors import GrammarError, ParseError
 from seqgan_trees.grammar.alphabet import Alphabet, SymbolTable

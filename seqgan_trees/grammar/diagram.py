@@ -1,7 +1,5 @@
 """A tree as an SVG diagram."""
 
-from __future__ import annotations
-
 import html
 from typing import TYPE_CHECKING
 

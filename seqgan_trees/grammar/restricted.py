@@ -3,11 +3,10 @@
 import copy
 import difflib
 from collections.abc import Iterable
-from typing import Self
+from typing import Self, override
 
 import torch
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar.base import Grammar

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, override
 
 import torch
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar.base import PAD, Grammar, padded

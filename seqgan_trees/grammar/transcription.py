@@ -6,8 +6,6 @@ An infix symbol attaches as deep in the tree as sorts and precedence let it, and
 Where that would give another tree, the transcript says so, and thus every tree has one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache

@@ -1,7 +1,5 @@
 """Syntax trees. Nothing here recurses, so a tree may be as deep as memory allows."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass

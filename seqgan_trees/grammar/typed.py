@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Self
+from typing import Self, override
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.errors import GrammarError
 from seqgan_trees.grammar.alphabet import Alphabet
@@ -97,7 +96,7 @@ class TypedGrammar(Grammar):
         start: str = "start",
         *,
         terminals: Mapping[str, Iterable[str | float]] | None = None,
-    ) -> "TypedGrammar":
+    ) -> TypedGrammar:
         """Read rules in Lark's EBNF, from a file or from a string that holds them.
 
         Each rule is a sort, and each of its alternatives a symbol with the children that Lark would give it.

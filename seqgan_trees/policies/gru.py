@@ -1,10 +1,9 @@
 """The thesis's recurrent policy."""
 
-from typing import Self
+from typing import Self, override
 
 import torch
 from torch import Tensor, nn
-from typing_extensions import override
 
 from seqgan_trees.grammar import Grammar
 from seqgan_trees.policies.base import Policy

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Self, override
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.policies.tree_policy import COUNT_FEATURES, TreePolicy

@@ -1,7 +1,5 @@
 """Running a policy under a grammar. Sampling, rollouts and the loss share one loop, and so one mask."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace

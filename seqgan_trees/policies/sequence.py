@@ -1,11 +1,10 @@
 """SeqGAN's policy, for words that are plain sequences."""
 
-from typing import Self
+from typing import Self, override
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.policies.base import Policy

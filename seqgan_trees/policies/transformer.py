@@ -1,12 +1,11 @@
 """The policy that learns most from many trees."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, override
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import PAD, Grammar
@@ -158,5 +157,5 @@ class _Block(nn.Module):
         bias = layout.mask.add(self.distance_bias(layout.distances).mT, alpha=BIAS_GAIN)
         bias = bias.addcmul(layout.is_ancestor, self.ancestor_bias[:, None], value=BIAS_GAIN)
         weights = (scores + bias).softmax(3).flatten(1, 2).split([part.shape[1] for part in values], 2)
-        first, *rest = map(torch.bmm, weights, values)
+        first, *rest = map(torch.bmm, weights, values, strict=False)
         return sum(rest, first).view(shape)

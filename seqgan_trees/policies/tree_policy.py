@@ -1,11 +1,10 @@
 """What the policies for trees share: they are told their place in the tree, and the room that is left."""
 
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 import torch
 from torch import Tensor, nn
-from typing_extensions import override
 
 from seqgan_trees.grammar import PAD, Grammar
 from seqgan_trees.policies.base import Policy

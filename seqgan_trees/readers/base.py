@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from statistics import fmean
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, override
 
 import torch
 from torch import Tensor, nn
-from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import Grammar, Tree, Word
@@ -62,7 +61,7 @@ class Reader(nn.Module, Part, ABC):
     def read(self, pictures: Any, task: ReadingTask) -> list[Reading]:
         """Return a reading for each picture, with a whole tree of the task's grammar or `None`."""
 
-    def learn(self, pictures: Any, task: ReadingTask, known: Sequence[Word] = ()) -> "ReaderTraining":
+    def learn(self, pictures: Any, task: ReadingTask, known: Sequence[Word] = ()) -> ReaderTraining:
         """Start on a trainer's pictures. `known` may have an earlier reader's guess at each."""
         return SinglePass(self, pictures, task)
 

@@ -1,11 +1,10 @@
 """A reader for any picture: a network and search improve each other (expert iteration, Anthony 2017)."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, override
 
 import torch
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.grammar import Grammar, Word, padded, unpadded
 from seqgan_trees.readers.base import ReaderTraining, ReadingTask

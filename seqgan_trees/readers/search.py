@@ -4,12 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import torch
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.grammar import Word, padded, unpadded
 from seqgan_trees.readers.base import Reader, ReaderTraining, Reading, ReadingTask
@@ -60,7 +59,7 @@ class SearchReader(Reader):
     def learn(self, pictures: Tensor, task: ReadingTask, known: Sequence[Word] = ()) -> ReaderTraining:
         return Annealing(pictures, task, known)
 
-    def _begin(self, search: "Annealing") -> None:
+    def _begin(self, search: Annealing) -> None:
         if sample := search.task.sample:
             search.share(unpadded(search.task.grammar.trim(sample(SAMPLED))))
 
@@ -231,7 +230,7 @@ class Annealing(ReaderTraining):
             for kinds in np.array_split(known, 1 + len(known) // AT_ONCE) if len(known) else ():
                 images = self.draw(own := [words[kind] for kind in kinds])
                 found, costs[kinds] = self._measured(kinds, own, images, np.arange(len(own)))
-                self._graded[kinds] = [*map(self._grade, kinds.tolist(), found, images)]
+                self._graded[kinds] = [*map(self._grade, kinds.tolist(), found, images, strict=False)]
 
     @property
     def _taught(self) -> float:

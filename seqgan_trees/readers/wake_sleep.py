@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, override
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.grammar import PAD, Grammar, Word, padded, unpadded
 from seqgan_trees.readers.base import Reader, ReaderTraining, Reading, ReadingTask
@@ -116,7 +115,9 @@ class WakeSleep(ReaderTraining):
     ) -> None:
         self.reader, self.real, self.task = reader, real, task
         self._grades = MISMATCH_GRADES._replace(tolerance=task.renderer.tolerance)
-        self.readings = [*map(Match, known, mismatches(real, known, task.renderer))] or [UNREAD] * len(real)
+        self.readings = [*map(Match, known, mismatches(real, known, task.renderer), strict=False)] or [
+            UNREAD
+        ] * len(real)
         self._network, self._optimiser = reader.network, Muon(reader.network, weight_decay=0.03)
         self._dreamer = Dreamer(task.grammar, min(task.max_length, 30))
         if self.shares()["read_roughly"] < 0.5:

@@ -4,11 +4,11 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import override
 
 import torch
 from PIL import Image
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.errors import RenderError, SeqGANError
 from seqgan_trees.renderers.base import Renderer

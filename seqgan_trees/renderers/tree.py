@@ -4,13 +4,12 @@ import math
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.errors import DataError, RenderError
 from seqgan_trees.grammar import Grammar, Tree, unpadded

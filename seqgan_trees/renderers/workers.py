@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cloudpickle
 import loky
@@ -16,8 +16,6 @@ import torch
 
 from seqgan_trees.errors import RenderError
 
-Input = TypeVar("Input")
-Output = TypeVar("Output")
 SLOW = 0.0005  # seconds a call; below it, sending inputs and results costs what the workers gain
 WORTH_WORKERS = 1.0  # seconds of work, done or waiting
 CHUNK = 0.05  # seconds
@@ -25,7 +23,7 @@ CHUNK = 0.05  # seconds
 _sent: bytes  # the pickled function, in a worker
 
 
-class Spread(Generic[Input, Output]):
+class Spread[Input, Output]:
     """Uses torch's number of threads. Workers take seconds to start, and the work goes on here meanwhile."""
 
     def __init__(self, function: Callable[[Input], Output]) -> None:

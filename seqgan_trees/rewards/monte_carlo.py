@@ -1,12 +1,12 @@
 """SeqGAN's estimate of Q."""
 
 import copy
+from typing import override
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import PAD

@@ -1,9 +1,10 @@
 """REGS: a reward for every generation step (Li et al. 2017)."""
 
+from typing import override
+
 import torch
 from torch import Tensor
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.policies import Episodes, Policy

@@ -1,9 +1,10 @@
 """The learned Q that the thesis proposes."""
 
+from typing import override
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError
 from seqgan_trees.grammar import PAD

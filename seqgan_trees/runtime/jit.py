@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -11,13 +11,11 @@ import torch
 
 from seqgan_trees.errors import ConfigError
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Result = TypeVar("Result")
 Array = np.ndarray[Any, np.dtype[Any]]
 Record = Any  # one element of a structured array, whose fields Numba exposes as attributes
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper for other compiled code. It cannot allocate, and so counts no references."""
     if numba.config.DISABLE_JIT:
         return function
@@ -31,7 +29,7 @@ def compiled(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an entry point, cached on disk, that lets other threads run.
 
     Numba notices changes to the entry point's own file only: after editing a helper, run `make clean`.
@@ -48,7 +46,7 @@ def _refuse(*_: object) -> None:
     raise ConfigError("drawing and reading pictures need compiled code; unset NUMBA_DISABLE_JIT")
 
 
-def across_cores(work: Callable[[Array], Result], count: int, *, least: int) -> list[Result]:
+def across_cores[Result](work: Callable[[Array], Result], count: int, *, least: int) -> list[Result]:
     """Deal the indices of `count` rows to torch's number of threads, at least `least` to each."""
     threads = max(1, min(torch.get_num_threads(), count // least))
     shares = [np.arange(thread, count, threads) for thread in range(threads)]

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, override
 
 import torch
 from torch import Tensor, nn
-from typing_extensions import override
 
 from seqgan_trees.errors import RunError
 from seqgan_trees.runtime import ranks

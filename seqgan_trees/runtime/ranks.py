@@ -11,16 +11,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 
 from seqgan_trees.errors import RunError
 from seqgan_trees.runtime.state import Stateful, decode, encode
-
-Value = TypeVar("Value")
-Items = TypeVar("Items", Tensor, list[Any])
 
 _group: ContextVar[Any] = ContextVar("group", default=None)
 _groups: dict[object, Any] = {}  # by the job's default group, which a script may end and start again
@@ -49,12 +46,12 @@ def quota(count: int) -> int:
     return -(-count // size())
 
 
-def share(items: Items) -> Items:
+def share[Items: (Tensor, list[Any])](items: Items) -> Items:
     """Return this rank's items. If there are too few to go round, every rank gets all."""
     return items[rank() :: size()] if len(items) >= size() else items
 
 
-def gathered(value: Value) -> list[Value]:
+def gathered[Value](value: Value) -> list[Value]:
     """Return each rank's value, in their order."""
     values = [value] * size()
     if group := _group.get():
@@ -63,7 +60,7 @@ def gathered(value: Value) -> list[Value]:
     return values
 
 
-def of_first(value: Value) -> Value:
+def of_first[Value](value: Value) -> Value:
     """Return the first rank's value."""
     values = [value]
     if group := _group.get():

@@ -1,13 +1,10 @@
 """Carrying weights from one network to another."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def average_into(average: nn.Module, latest: nn.Module, weight: float) -> None:
@@ -24,7 +21,9 @@ def matched(old: Iterable[Hashable], new: Iterable[Hashable]) -> Tensor:
     return torch.tensor([indices.get(name, -1) for name in new], dtype=torch.int64)
 
 
-def transferred(source: nn.Module, target: Network, axes: Mapping[str, tuple[int, Tensor]]) -> Network:
+def transferred[Network: nn.Module](
+    source: nn.Module, target: Network, axes: Mapping[str, tuple[int, Tensor]]
+) -> Network:
     """Give `target` the source's weights. `axes` has for some an axis, and what `matched` gives along it.
 
     A new entry starts as the mean of the old ones, and a new bias as the lowest, so its output is rare.

@@ -1,6 +1,6 @@
 """The third phase: playing the policy against the critic, for as long as that gains anything."""
 
-from typing_extensions import override
+from typing import override
 
 from seqgan_trees.policies import Policy
 from seqgan_trees.training.best_policy import BestPolicy

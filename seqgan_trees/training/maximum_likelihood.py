@@ -39,7 +39,7 @@ class Recipe(NamedTuple):
     """Whether a word that comes twice counts twice."""
     dropout: bool = True
 
-    def for_approximations(self) -> "Recipe":
+    def for_approximations(self) -> Recipe:
         """Some symbols of such words are accidents of search, and a policy that allows for all draws junk.
 
         Ignoring the rare ones favours the common words, so repeats are left out.

@@ -2,9 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
-
-from typing_extensions import override
+from typing import Any, override
 
 from seqgan_trees.runtime import ranks
 from seqgan_trees.training.adversarial import AdversarialPhase

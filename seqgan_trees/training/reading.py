@@ -1,9 +1,7 @@
 """The first phase: finding the trees behind the pictures."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-from typing_extensions import override
+from typing import Any, override
 
 from seqgan_trees.grammar import Word, padded
 from seqgan_trees.readers import Reader, ReaderTraining, ReadingTask

@@ -5,13 +5,12 @@ import sys
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, override
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.errors import ConfigError, RenderError
 from seqgan_trees.formulas.canvas import Canvas, usual_canvas

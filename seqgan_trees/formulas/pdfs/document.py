@@ -27,7 +27,7 @@ _LOCK = threading.Lock()  # PDFium is not safe in threads
 
 
 @contextmanager
-def opened(content: bytes) -> Iterator["Document"]:
+def opened(content: bytes) -> Iterator[Document]:
     with _LOCK:
         try:
             with closing(pdfium.PdfDocument(content)) as pdf:

@@ -39,7 +39,7 @@ class Line:
     def text(self) -> str:
         return "".join(mark.text for mark in self.marks)
 
-    def take(self, other: "Line") -> None:
+    def take(self, other: Line) -> None:
         self.marks += other.marks
         self.box, self.size = Rect.around((self.box, other.box)), max(self.size, other.size)
 

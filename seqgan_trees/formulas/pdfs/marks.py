@@ -11,7 +11,7 @@ class Rect(NamedTuple):
     bottom: float
 
     @classmethod
-    def around(cls, rects: Iterable["Rect"]) -> Self:
+    def around(cls, rects: Iterable[Rect]) -> Self:
         lefts, tops, rights, bottoms = zip(*rects, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
@@ -27,7 +27,7 @@ class Rect(NamedTuple):
     def span(self) -> tuple[int, int]:
         return round(self.left), round(self.right)
 
-    def holds(self, other: "Rect", slack: float = 0) -> bool:
+    def holds(self, other: Rect, slack: float = 0) -> bool:
         overhangs = (
             self.left - other.left,
             self.top - other.top,
@@ -36,11 +36,11 @@ class Rect(NamedTuple):
         )
         return max(overhangs) <= slack
 
-    def gap_across(self, other: "Rect") -> float:
+    def gap_across(self, other: Rect) -> float:
         """It is negative where they share columns."""
         return max(self.left - other.right, other.left - self.right)
 
-    def gap_down(self, other: "Rect") -> float:
+    def gap_down(self, other: Rect) -> float:
         return max(self.top - other.bottom, other.top - self.bottom)
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Self
+from typing import Self, override
 
 import numpy as np
 import torch
 from torch import nn
-from typing_extensions import override
 
 from seqgan_trees.data import Originals
 from seqgan_trees.errors import DataError

@@ -1,13 +1,10 @@
 """Tuning the recogniser to a user's fonts and rasterisers, with no labels."""
 
-from __future__ import annotations
-
 from random import Random
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, override
 
 import torch
-from typing_extensions import override
 
 from seqgan_trees.data import Originals
 from seqgan_trees.formulas.recognition.batches import Example, batches, losses, strays

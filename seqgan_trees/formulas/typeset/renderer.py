@@ -2,12 +2,11 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, override
 
 import numpy as np
 import torch
 from torch import Tensor
-from typing_extensions import override
 
 from seqgan_trees.errors import RenderError
 from seqgan_trees.formulas.canvas import Canvas
