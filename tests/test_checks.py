@@ -43,7 +43,7 @@ def test_the_librarys_components_keep_their_contracts_and_are_left_as_they_were(
     component = make()
     weights = [weight.clone() for weight in getattr(component, "parameters", list)()]
     st.check(component)
-    assert all(map(torch.equal, weights, getattr(component, "parameters", list)(), strict=False))
+    assert all(map(torch.equal, weights, getattr(component, "parameters", list)()))
 
 
 def test_a_policy_and_an_estimator_are_tried_on_the_grammar_given():

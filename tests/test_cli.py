@@ -53,7 +53,7 @@ def test_samples_and_formulas_export_as_the_same_pngs_with_a_manifest(tmp_path, 
     drawn = generator.renderer.render(generator.grammar.pack(trees))[:, 0].numpy()
     for ours, theirs in zip(sampled, drawn, strict=True):
         assert np.array_equal(ours, theirs) if ours.shape == theirs.shape else ours.sum() > theirs.sum()
-    assert sum(map(np.array_equal, sampled, rendered, strict=False)) > 6
+    assert sum(map(np.array_equal, sampled, rendered)) > 6
     with pytest.raises(SystemExit, match="not an empty folder"):
         run(*options, "--format", "png", "--out", tmp_path / "sampled")
 

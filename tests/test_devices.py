@@ -151,7 +151,7 @@ def test_a_run_trains_on_a_device_and_moves_between_it_and_the_cpu(tmp_path, mon
     assert (len(trainer.history), device_of(trainer.policy), device_of(trainer.critic)) == (6, device, device)
     assert "reward" in trainer.history[-1]
     ours, theirs = trainer.sample(50, seed=0), st.load(tmp_path, device="cpu").sample(50, seed=0)
-    assert sum(map(st.Tree.__eq__, ours, theirs, strict=False)) >= 48
+    assert sum(map(st.Tree.__eq__, ours, theirs)) >= 48
 
 
 def test_the_bundled_generator_reads_and_evaluates_on_a_device(device):

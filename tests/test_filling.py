@@ -19,9 +19,7 @@ def generator(grammar, limit):
 def completes(tree, partial):
     if partial == st.HOLE:
         return True
-    return tree.symbol == partial.symbol and all(
-        map(completes, tree.children, partial.children, strict=False)
-    )
+    return tree.symbol == partial.symbol and all(map(completes, tree.children, partial.children))
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def names(tree):
 
 
 def fills(tree, partial):
-    is_same = tree.symbol == partial.symbol and all(map(fills, tree.children, partial.children, strict=False))
+    is_same = tree.symbol == partial.symbol and all(map(fills, tree.children, partial.children))
     return partial == st.HOLE or is_same
 
 
@@ -176,7 +176,7 @@ def test_a_dataset_that_has_been_used_can_be_sent_to_a_worker_that_is_not_forked
     for parts in (boxes, [st.load("arxiv", device="cpu").steered(max_length=5, forbid=["x"])]):
         data = st.SampleDataset(*parts, count=3, seed=0)
         here, there = data.collate([*data]), data.collate([*pickle.loads(pickle.dumps(data))])
-        assert all(map(torch.equal, here, there, strict=False))
+        assert all(map(torch.equal, here, there))
 
 
 @pytest.mark.needs("pdflatex", "gs", "pdftoppm")
@@ -187,4 +187,4 @@ def test_printed_formulas_vary_and_show_their_trees(monkeypatch):
     pictures, trees = zip(*data, strict=True)
     assert len({picture.shape for picture in pictures}) == len(trees) == 8
     guesses = [guess for guess, _ in generator.readings([255 - picture[0].numpy() for picture in pictures])]
-    assert sum(map(st.Tree.__eq__, trees, guesses, strict=False)) >= 4
+    assert sum(map(st.Tree.__eq__, trees, guesses)) >= 4

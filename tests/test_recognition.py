@@ -163,7 +163,7 @@ def test_a_run_that_stops_while_its_reader_is_tuned_ends_as_one_that_did_not(arx
         run.fit(iterations=3, progress=False)
     assert "reader_loss" in runs[0].history[1]
     assert runs[0].history == runs[1].history
-    assert all(map(torch.equal, *(run.generator.reader.parameters() for run in runs), strict=False))
+    assert all(map(torch.equal, *(run.generator.reader.parameters() for run in runs)))
 
 
 @needs_rasterisers

@@ -158,5 +158,5 @@ def test_rollouts_in_small_groups_are_those_of_all_prefixes_at_once(monkeypatch)
     words = st.Sampler(BOXES, 9).sample(st.GRUPolicy(5), 20).words
     at_once = sampler.rollouts(policy, words, words != st.PAD, 2)
     monkeypatch.setattr("seqgan_trees.policies.sampler.MEMORY_AT_ONCE", 500)
-    assert all(map(torch.equal, sampler.rollouts(policy, words, words != st.PAD, 2), at_once, strict=False))
+    assert all(map(torch.equal, sampler.rollouts(policy, words, words != st.PAD, 2), at_once))
     assert len(at_once[1].unique()) > 3

@@ -75,7 +75,7 @@ def test_examples_that_teach_nothing_leave_the_start_as_it_is_through_every_phas
     assert "reward" in trainer.history[-1]
     saved = st.load(tmp_path)
     assert saved.sample(20, seed=0) == start.sample(20, seed=0)
-    assert all(map(torch.equal, saved.reader.parameters(), start.reader.parameters(), strict=False))
+    assert all(map(torch.equal, saved.reader.parameters(), start.reader.parameters()))
 
 
 def test_a_trained_policy_keeps_its_bias(start):

@@ -1,7 +1,6 @@
 """Testing a component of one's own against its contract."""
 
 import copy
-from typing import TypeVar
 
 import torch
 

@@ -32,7 +32,7 @@ class CNNCritic(Critic):
         self.shape = tuple(shape)
         channels, *sides = shape
         pools = [LONG_POOLS if side >= LONG_SIDE else SHORT_POOLS for side in sides]
-        (rows, height), (columns, width) = map(_fit, sides, pools, [whole_canvas] * 2, strict=False)
+        (rows, height), (columns, width) = map(_fit, sides, pools, [whole_canvas] * 2)
         self.seen = height, width
         self.pools = list(zip(*pools, strict=True))
         self.convolutions = nn.ModuleList(

@@ -46,7 +46,7 @@ class _Layers(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, images: Array, size: tuple[int, int], pools: Pools, *parameters: Tensor) -> Tensor:
         arrays = [_aligned(parameter.detach().numpy()) for parameter in parameters]
-        layers = tuple(map(_layer, arrays[0::3], arrays[1::3], arrays[2::3], pools, strict=False))
+        layers = tuple(map(_layer, arrays[0::3], arrays[1::3], arrays[2::3], pools))
         ctx.images, ctx.size, ctx.layers = images, size, layers
         features = np.empty((len(images), *_sizes(layers, size)[-1], LANES), np.float32)
 

@@ -30,7 +30,7 @@ class Samples(list[Tree]):
         trees, grammar = self[:SHOWN], self._grammar
         if trees and (renderer := self._renderer()):
             pictures = renderer.pictures(grammar.pack(trees))
-            shown = list(map(image_tag, pictures, map(grammar.to_text, trees), strict=False))
+            shown = list(map(image_tag, pictures, map(grammar.to_text, trees)))
         else:
             shown = list(map(diagram, trees))
         rest = f"and {len(self) - SHOWN:,} more" * (len(self) > SHOWN)

@@ -307,7 +307,7 @@ class _Scope:
         alike = [known for known in spellings.ARRAY_COLUMNS.values() if _rules(known) == _rules(letters)]
         if not alike:
             raise self._error("the grammar has no array with these rules", begin)
-        return max(alike, key=lambda known: sum(map(eq, known, letters, strict=False)))
+        return max(alike, key=lambda known: sum(map(eq, known, letters)))
 
     def _attach(self, atoms: list[_Atom], mark: Token, body: Syntax | None = None) -> None:
         if body is None:

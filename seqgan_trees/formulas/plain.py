@@ -191,9 +191,7 @@ def _fitted(plain: Tree, original: Tree, parent: Symbol | None, index: int) -> T
     for names in MENDS:
         symbols = [plain.symbol, *map(_symbol, names)]
         is_apt = names != ("quad_space_after",) or (parent and parent.name == "beside")
-        if is_apt and all(
-            map(_fits, symbols, [*symbols[1:], parent], [*(0 for _ in names), index], strict=False)
-        ):
+        if is_apt and all(map(_fits, symbols, [*symbols[1:], parent], [*(0 for _ in names), index])):
             for symbol in symbols[1:]:
                 plain = Tree(symbol, (plain,))
             return plain

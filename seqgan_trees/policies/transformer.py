@@ -157,5 +157,5 @@ class _Block(nn.Module):
         bias = layout.mask.add(self.distance_bias(layout.distances).mT, alpha=BIAS_GAIN)
         bias = bias.addcmul(layout.is_ancestor, self.ancestor_bias[:, None], value=BIAS_GAIN)
         weights = (scores + bias).softmax(3).flatten(1, 2).split([part.shape[1] for part in values], 2)
-        first, *rest = map(torch.bmm, weights, values, strict=False)
+        first, *rest = map(torch.bmm, weights, values)
         return sum(rest, first).view(shape)

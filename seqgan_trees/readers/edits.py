@@ -199,9 +199,7 @@ class TreeEdits:
         if (key := (place, heads, arity)) not in self._fitting:
             symbols = sorted(place) if arity is None else self._alike[place, arity]
             fits = (
-                s
-                for s in symbols
-                if sum(map(frozenset.__contains__, self.takes[s], heads, strict=False)) == len(heads)
+                s for s in symbols if sum(map(frozenset.__contains__, self.takes[s], heads)) == len(heads)
             )
             self._fitting[key] = np.fromiter(fits, np.int32)
         if not len(sums := odds[self._fitting[key]].cumsum()):

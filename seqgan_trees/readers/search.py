@@ -230,7 +230,7 @@ class Annealing(ReaderTraining):
             for kinds in np.array_split(known, 1 + len(known) // AT_ONCE) if len(known) else ():
                 images = self.draw(own := [words[kind] for kind in kinds])
                 found, costs[kinds] = self._measured(kinds, own, images, np.arange(len(own)))
-                self._graded[kinds] = [*map(self._grade, kinds.tolist(), found, images, strict=False)]
+                self._graded[kinds] = [*map(self._grade, kinds.tolist(), found, images)]
 
     @property
     def _taught(self) -> float:

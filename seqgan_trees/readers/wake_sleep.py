@@ -115,9 +115,7 @@ class WakeSleep(ReaderTraining):
     ) -> None:
         self.reader, self.real, self.task = reader, real, task
         self._grades = MISMATCH_GRADES._replace(tolerance=task.renderer.tolerance)
-        self.readings = [*map(Match, known, mismatches(real, known, task.renderer), strict=False)] or [
-            UNREAD
-        ] * len(real)
+        self.readings = [*map(Match, known, mismatches(real, known, task.renderer))] or [UNREAD] * len(real)
         self._network, self._optimiser = reader.network, Muon(reader.network, weight_decay=0.03)
         self._dreamer = Dreamer(task.grammar, min(task.max_length, 30))
         if self.shares()["read_roughly"] < 0.5:
