@@ -9,13 +9,13 @@ import torch
 from torch import nn
 
 from seqgan_trees.data import Originals
-from seqgan_trees.errors import DataError
+from seqgan_trees.errors import DataError, GrammarError
 from seqgan_trees.formulas.framing.page import formula_ink
 from seqgan_trees.formulas.recognition.candidates import FEATURES, Candidate, candidates
 from seqgan_trees.formulas.recognition.network import Recogniser
 from seqgan_trees.formulas.recognition.scaling import resolutions
 from seqgan_trees.formulas.recognition.self_training import SelfTraining
-from seqgan_trees.grammar import Grammar, Word
+from seqgan_trees.grammar import Grammar, Tree, Word
 from seqgan_trees.readers import Reader, ReaderTraining, Reading, ReadingTask
 from seqgan_trees.runtime.devices import device_of
 from seqgan_trees.runtime.jit import Array, across_cores
@@ -51,7 +51,7 @@ class FormulaReader(Reader):
                 device_of(self), torch.float32
             )
             confidence, best = self.calibration(evidence)[:, 0].sigmoid().max(0)
-            readings[row] = Reading(task.grammar.decode(options[int(best)].word), float(confidence))
+            readings[row] = Reading(_as_parsed(task.grammar, options[int(best)].word), float(confidence))
         return readings
 
     @override
@@ -98,3 +98,11 @@ class FormulaReader(Reader):
             for row, dpi in zip(rows, dpis, strict=True)
             if len(inks[row]) <= HIGHEST * dpi / 72 and inks[row].shape[1] <= WIDEST * dpi / 72
         }
+
+
+def _as_parsed(grammar: Grammar, word: Word) -> Tree:
+    """Of the trees with one text, the network may write any, and the parser's has its meaning."""
+    tree = grammar.decode(word)
+    with suppress(GrammarError):
+        return grammar.parse(grammar.to_text(tree))
+    return tree
