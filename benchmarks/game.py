@@ -29,7 +29,6 @@ import quality
 import varied
 from timing import import_file, row, table
 
-SAMPLES = 1000
 SMALL_BATCHES = {"batch_size": 64, "critic_samples": 32}  # a third of the defaults
 
 
@@ -44,6 +43,7 @@ class Setting(NamedTuple):
     start: str | None = None
     """The run that the game starts from, if not the earlier phases'."""
     reward: Callable[[list[st.Tree]], list[bool]] | None = None
+    samples: int = 1000
 
 
 def readings(options: argparse.Namespace) -> Setting:
@@ -96,13 +96,13 @@ def formulas(options: argparse.Namespace) -> Setting:
         detector, _, fits, *_ = quality.scored(grammar, samples, options.judge)
         return {"detector": detector, "fits": fits}
 
-    return Setting(trainer, figures, st.Config(pretraining_share=1), 3, 12, start="arxiv")
+    return Setting(trainer, figures, st.Config(pretraining_share=1), 3, 12, start="arxiv", samples=2000)
 
 
 def compare(setting: Setting, options: argparse.Namespace, cache: Path) -> None:
     def figures(generator: st.TreeGenerator, temperature: float = 1.0) -> dict[str, str]:
-        samples = generator.sample(SAMPLES, 0, temperature=temperature)
-        found = setting.figures(samples) | {"different": len(set(samples)) / SAMPLES}
+        samples = generator.sample(setting.samples, 0, temperature=temperature)
+        found = setting.figures(samples) | {"different": len(set(samples)) / len(samples)}
         return {name: f"{value:.3f}" for name, value in found.items()}
 
     def earlier(folder: Path) -> st.Trainer:
