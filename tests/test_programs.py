@@ -57,8 +57,9 @@ def test_each_preset_trains_with_its_own_settings(name, pictures, thesis, typese
 
 def test_the_example_and_the_command_train_the_same_run(pictures, tmp_path):
     options = ("--preset", "thesis-1", "--iterations", "1", "--seed", "3", "--out")
-    python(ROOT / "examples/arxiv_formulas.py", "--data", pictures, *options, "a", cwd=tmp_path)
-    cli.main(["train", str(pictures), *options, str(tmp_path / "b")])
+    python(ROOT / "examples/arxiv_formulas.py", "--data", pictures, *options, "a", cwd=tmp_path, status=3)
+    with pytest.raises(SystemExit, match="3"):  # one iteration of the game learns nothing
+        cli.main(["train", str(pictures), *options, str(tmp_path / "b")])
     for name in ("run.json", "metrics.jsonl", "samples.png"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
 
