@@ -1,13 +1,15 @@
 """Learn to write formulas from pictures of them.
 
 With --data it tunes the package's run for 20 minutes, or with --preset too it is one of the thesis's
-experiments, at full length. Without --data it learns a stand-in from scratch, in three minutes: pictures of
+experiments, at full length. Without --data it learns a stand-in from scratch, in a few minutes: pictures of
 made-up formulas.
 """
 
 import argparse
 import sys
 import time
+
+import torch
 
 import seqgan_trees as st
 from seqgan_trees import formulas
@@ -41,8 +43,11 @@ def main() -> None:
         trainer.fit(minutes=options.minutes, iterations=options.iterations)
     elif preset and options.data:
         trainer.fit(iterations=preset.iterations)
-    else:
-        trainer.fit(minutes=20 if options.data else 3)
+    elif options.data:
+        trainer.fit(minutes=20)
+    else:  # a fixed amount of work, so that a slow or busy machine only takes longer
+        torch.set_num_threads(1)
+        trainer.fit(iterations=50)
 
     for tree in trainer.sample(10, options.seed):
         print(grammar.to_text(tree))
