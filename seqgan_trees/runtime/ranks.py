@@ -119,7 +119,7 @@ def _job() -> Any:
                 f"rank {own} cannot reach the others; on several machines, set GLOO_SOCKET_IFNAME to the "
                 f"network interface that they share: {error}"
             ) from error
-        atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
+        atexit.register(lambda: distributed.destroy_process_group() if distributed.is_initialized() else None)
     if not distributed.is_initialized() or distributed.get_world_size() == 1:
         return None
     if distributed.group.WORLD not in _groups:

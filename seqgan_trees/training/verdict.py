@@ -10,7 +10,7 @@ from seqgan_trees.training.phase import Metrics
 from seqgan_trees.training.phases import Phases
 
 LITTLE_READ = 0.1
-UNLIKE, HOPELESS = 0.9, 0.97  # accuracies of the critic
+ALIKE, UNLIKE, HOPELESS = 0.7, 0.9, 0.97  # accuracies of the critic
 FEWEST_EXAMPLES = 20
 
 
@@ -51,7 +51,7 @@ def verdict(phases: Phases, history: Sequence[Metrics]) -> Verdict:
         )
     if accuracy is None:
         return Verdict("; ".join(["there are too few examples to judge the samples by", *evidence]))
-    looks = "do not look like" if is_unlike else "resemble"
+    looks = "do not look like" if is_unlike else "resemble" if accuracy < ALIKE else "only partly resemble"
     return Verdict(f"the samples {looks} the real ones: {'; '.join(evidence)}")
 
 

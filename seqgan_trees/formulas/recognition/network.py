@@ -67,7 +67,7 @@ class Convolutions(nn.Module):
         for layer in self.stem:
             if isinstance(layer, nn.Conv2d):
                 nn.init.kaiming_normal_(layer.weight)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, inks: Sequence[Array]) -> Cells:
         """Look at (height, width) uint8 pictures of any sizes."""
