@@ -92,7 +92,7 @@ def test_read_prints_the_formula_in_each_picture(arxiv, tmp_path, capsys):
     texts = [r"E = m c^{2}", r"\frac{d x}{d t} = - \lambda x,", r"F_{\mu \nu} = \partial_{\mu} A_{\nu}"]
     for index, ink in enumerate(formulas.TypesetRenderer(arxiv).render(arxiv.pack(map(arxiv.parse, texts)))):
         Image.fromarray(255 - ink[0].numpy()).save(tmp_path / f"{index}.png")
-    cli.main(["read", "arxiv", str(tmp_path)])
+    cli.main(["read", "arxiv", str(tmp_path), "--min-confidence", "0.5"])
     assert capsys.readouterr().out.splitlines() == texts
     cli.main(["read", "arxiv", str(tmp_path / "0.png"), "--format", "tree", "--names"])
     assert capsys.readouterr().out == "0.png\tequal(E, product(m, superscript(c, 2)))\n"

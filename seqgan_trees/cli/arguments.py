@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import seqgan_trees
 
-DEFAULT_MINUTES, MIN_CONFIDENCE = 20, 0.9
+DEFAULT_MINUTES, MIN_CONFIDENCE = 20, 0.85
 PRESETS = [f"thesis-{number}" for number in range(1, 6)]
 TEXT_FORMATS, STYLES = ["latex", "tree", "json"], ["inline", "display"]
 KINDS = ["pictures", "papers", "list", "pdfs"]
